@@ -1,0 +1,48 @@
+"""Compare ways to put classical data on a quantum computer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line starts without Qiskit.
+_HOMES = {
+    "Encoding": "encodings.base",
+    "FidelityKernel": "models.fidelity_kernel",
+    "InputError": "errors",
+    "QuClassiClassifier": "models.estimators",
+    "QuantumKernelClassifier": "models.estimators",
+    "RunError": "errors",
+    "VariationalClassifier": "models.estimators",
+    "expressibility": "analysis.expressibility",
+    "load": "study.results",
+    "run": "study.runner",
+    "separability": "analysis.separability",
+    "statevectors": "engine.program",
+}
+
+if TYPE_CHECKING:
+    from qenc_cli.analysis.expressibility import expressibility as expressibility
+    from qenc_cli.analysis.separability import separability as separability
+    from qenc_cli.encodings.base import Encoding as Encoding
+    from qenc_cli.engine.program import statevectors as statevectors
+    from qenc_cli.errors import InputError as InputError
+    from qenc_cli.errors import RunError as RunError
+    from qenc_cli.models.estimators import QuantumKernelClassifier as QuantumKernelClassifier
+    from qenc_cli.models.estimators import QuClassiClassifier as QuClassiClassifier
+    from qenc_cli.models.estimators import VariationalClassifier as VariationalClassifier
+    from qenc_cli.models.fidelity_kernel import FidelityKernel as FidelityKernel
+    from qenc_cli.study.results import load as load
+    from qenc_cli.study.runner import run as run
+else:
+    __all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, "__version__"])

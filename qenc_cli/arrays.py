@@ -1,0 +1,16 @@
+"""Array types, and the seeded random streams that every layer draws from."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+
+def stream(seed: int, *purpose: object) -> np.random.Generator:
+    """A generator that depends on the seed and its purpose alone, never on what else is drawn."""
+    salt = hashlib.sha256("/".join(map(str, purpose)).encode()).digest()[:8]
+    return np.random.default_rng([seed, int.from_bytes(salt)])
