@@ -1,0 +1,1 @@
+"""Batched simulation of Qiskit circuits and of channels."""

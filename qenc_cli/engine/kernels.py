@@ -1,0 +1,353 @@
+"""The compiled loops that run a fused circuit on pure states, forward and back.
+
+The work array holds, in order: each angle's phase exp(−i·angle/2), the tables of a diagonal, and
+the states. A pass is five integers, laid out by `fusion`.
+"""
+
+import math
+from typing import Any
+
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from qenc_cli.arrays import Array
+from qenc_cli.engine.lanes import (
+    cmul,
+    conj,
+    fma,
+    imag,
+    inlined,
+    kernel,
+    lane_of,
+    load,
+    peek,
+    poke,
+    real,
+    splat,
+    store,
+    width_of,
+)
+
+PRODUCT, GATE, DIAGONAL, PERMUTE, DENSE = range(5)
+# States a power of two apart would fight over the same cache sets.
+GAP = 5
+
+
+@kernel
+def _load_phases(work: Array, angles: Array, row: int, fresh: bool) -> None:
+    """A sine is computed only where the angle differs from that of the row before."""
+    width = width_of(work)
+    for slot in range(angles.shape[1]):
+        last = math.nan if fresh else angles[row - 1, slot]
+        cosine, sine = peek(work, slot, width - 1), peek(work, slot, 2 * width - 1)
+        for lane in range(width):
+            angle = angles[min(row + lane, len(angles) - 1), slot]
+            if angle != last:
+                cosine, sine, last = math.cos(-0.5 * angle), math.sin(-0.5 * angle), angle
+            poke(work, slot, lane, cosine)
+            poke(work, slot, width + lane, sine)
+
+
+@kernel
+def _load_states(work: Array, at: int, states: Array, row: int) -> None:
+    width = width_of(work)
+    for x in range(states.shape[1]):
+        for lane in range(width):
+            amplitude = states[min(row + lane, len(states) - 1), x]
+            poke(work, at + x, lane, amplitude.real)
+            poke(work, at + x, width + lane, amplitude.imag)
+
+
+@inlined
+def _entry(work: Array, numbers: Array, at: int, cosine: Any, sine: Any) -> Any:
+    a, b = numbers[at], numbers[at + 4]
+    return fma(cosine, splat(work, a.real, a.imag), sine * splat(work, b.real, b.imag))
+
+
+@inlined
+def _matrix(work: Array, ints: Array, numbers: Array, start: int, stop: int, derived: int) -> Any:
+    """The product of a gate's factors; the one at `derived` is replaced by twice its derivative."""
+    a = b = c = d = splat(work, 0.0, 0.0)
+    for factor in range(start, stop, 3):
+        phase, at = load(work, ints[factor]), ints[factor + 1]
+        cosine, sine = real(phase), imag(phase)
+        if factor == derived:
+            cosine, sine = sine, splat(work, 0.0, 0.0) - cosine
+        e, f = _entry(work, numbers, at, cosine, sine), _entry(work, numbers, at + 1, cosine, sine)
+        g = _entry(work, numbers, at + 2, cosine, sine)
+        h = _entry(work, numbers, at + 3, cosine, sine)
+        if factor == start:
+            a, b, c, d = e, f, g, h
+        else:
+            a, c = _mix(e, f, a, c, False), _mix(g, h, a, c, False)
+            b, d = _mix(e, f, b, d, False), _mix(g, h, b, d, False)
+    return a, b, c, d
+
+
+@inlined
+def _mix(a: Any, b: Any, low: Any, high: Any, is_real: bool) -> Any:
+    return fma(real(a), low, real(b) * high) if is_real else cmul(a, low) + cmul(b, high)
+
+
+@inlined
+def _pair(index: int, stride: int) -> int:
+    """The index-th basis state whose bit `stride` is clear."""
+    return index + (index & -stride)
+
+
+@inlined
+def _apply(work: Array, at: int, size: int, stride: int, m: Any, is_real: bool) -> None:
+    for index in range(size >> 1):
+        x = at + _pair(index, stride)
+        low, high = load(work, x), load(work, x + stride)
+        store(work, x, _mix(m[0], m[1], low, high, is_real))
+        store(work, x + stride, _mix(m[2], m[3], low, high, is_real))
+
+
+@kernel
+def _gate(
+    work: Array, at: int, size: int, step: Array, ints: Array, numbers: Array, inverse: bool
+) -> None:
+    a, b, c, d = _matrix(work, ints, numbers, step[2], step[3], -1)
+    m = (conj(a), conj(c), conj(b), conj(d)) if inverse else (a, b, c, d)
+    if step[4]:
+        _apply(work, at, size, 1 << step[1], m, True)
+    else:
+        _apply(work, at, size, 1 << step[1], m, False)
+
+
+@kernel
+def _grow(work: Array, at: int, step: Array, ints: Array, numbers: Array) -> None:
+    """Add a qubit to a product state."""
+    zero, _, one, _ = _matrix(work, ints, numbers, step[2], step[3], -1)
+    stride = 1 << step[1]
+    for x in range(at, at + stride):
+        amplitude = load(work, x)
+        store(work, x, cmul(zero, amplitude))
+        store(work, x + stride, cmul(one, amplitude))
+
+
+@kernel
+def _diagonal(
+    work: Array, at: int, size: int, tables: int, step: Array, ints: Array, inverse: bool
+) -> None:
+    for node in range(step[2], step[3], 9):
+        shift, top = ints[node + 1], ints[node + 2]
+        low, low_shift, low_mask = ints[node + 3], ints[node + 4], ints[node + 5]
+        high, high_shift, high_mask = ints[node + 6], ints[node + 7], ints[node + 8]
+        low = tables + low if low >= 0 else -1 - low
+        high = tables + high if high >= 0 else -1 - high
+        is_root = node + 9 == step[3]
+        stride = 1 << (top if is_root else top - shift)
+        out = at if is_root else tables + ints[node]
+        for index in range(size >> 1 if is_root else stride):
+            place = _pair(index, stride)
+            x = place if is_root else place << shift
+            both = load(work, low + (x >> low_shift & low_mask))
+            apart = load(work, high + (x >> high_shift & high_mask))
+            clear, raised = cmul(both, apart), cmul(both, conj(apart))
+            if is_root:
+                clear = cmul(conj(clear) if inverse else clear, load(work, out + place))
+                raised = cmul(conj(raised) if inverse else raised, load(work, out + place + stride))
+            store(work, out + place, clear)
+            store(work, out + place + stride, raised)
+
+
+@kernel
+def _permute(
+    work: Array, at: int, to: int, size: int, step: Array, ints: Array, inverse: bool
+) -> None:
+    store(work, to, load(work, at))
+    image, flips = 0, step[2]
+    for x in range(1, size):
+        image ^= ints[flips + trailing_zeros(x)]
+        store(work, to + (x if inverse else image), load(work, at + (image if inverse else x)))
+
+
+@kernel
+def _dense(
+    work: Array,
+    at: int,
+    to: int,
+    size: int,
+    step: Array,
+    ints: Array,
+    numbers: Array,
+    inverse: bool,
+) -> None:
+    order = step[3] - step[2]
+    for base in range(size):
+        if base & ints[step[3] - 1]:
+            continue
+        for i in range(order):
+            total = splat(work, 0.0, 0.0)
+            for j in range(order):
+                entry = numbers[step[1] + (j * order + i if inverse else i * order + j)]
+                factor = splat(work, entry.real, -entry.imag if inverse else entry.imag)
+                total = total + cmul(factor, load(work, at + base + ints[step[2] + j]))
+            store(work, to + base + ints[step[2] + i], total)
+
+
+@inlined
+def _run_pass(
+    work: Array,
+    at: int,
+    spare: int,
+    size: int,
+    tables: int,
+    step: Array,
+    ints: Array,
+    numbers: Array,
+    inverse: bool,
+) -> tuple[int, int]:
+    """Returns where the state now is, and the spare room."""
+    if step[0] <= GATE:
+        _gate(work, at, size, step, ints, numbers, inverse)
+        return at, spare
+    if step[0] == DIAGONAL:
+        _diagonal(work, at, size, tables, step, ints, inverse)
+        return at, spare
+    if step[0] == PERMUTE:
+        _permute(work, at, spare, size, step, ints, inverse)
+    else:
+        _dense(work, at, spare, size, step, ints, numbers, inverse)
+    return spare, at
+
+
+@kernel
+def forward(
+    work: Array,
+    passes: Array,
+    ints: Array,
+    numbers: Array,
+    home: int,
+    angles: Array,
+    starts: Array,
+    out: Array,
+) -> None:
+    """Each row's final state, from its row of `starts` or, if that is empty, from |0…0⟩."""
+    width, size, tables = width_of(work), out.shape[1], angles.shape[1]
+    for row in range(0, len(out), width):
+        _load_phases(work, angles, row, row == 0)
+        at, spare = home, home + size + GAP
+        if len(starts):
+            _load_states(work, at, starts, row)
+            for x in range(at, at + size):
+                store(work, x, cmul(load(work, 1), load(work, x)))
+        else:
+            store(work, at, load(work, 1))
+        for index in range(len(passes)):
+            step = passes[index]
+            if step[0] == PRODUCT and not len(starts):
+                _grow(work, at, step, ints, numbers)
+            else:
+                # A bool that is no literal, so that both directions share compiled code.
+                at, spare = _run_pass(work, at, spare, size, tables, step, ints, numbers, size < 0)
+        rows = min(width, len(out) - row)
+        for block in range(0, size, 64):
+            for lane in range(rows):
+                for x in range(block, min(block + 64, size)):
+                    parts = peek(work, at + x, lane), peek(work, at + x, width + lane)
+                    out[row + lane, x] = complex(parts[0], parts[1])
+
+
+@inlined
+def _add_slope(work: Array, slopes: Array, row: int, slot: int, value: Any) -> None:
+    for lane in range(min(width_of(work), len(slopes) - row)):
+        slopes[row + lane, slot] += lane_of(value, lane)
+
+
+@inlined
+def _accumulate(total: Any, dual: Any, state: Any, is_real: bool) -> Any:
+    return fma(dual, state, total) if is_real else total + cmul(conj(dual), state)
+
+
+@inlined
+def _cross(work: Array, state: int, dual: int, size: int, stride: int, is_real: bool) -> Any:
+    """Σ conj(dual_i)·state_j over the other qubits; a real gate needs only its real part."""
+    a = b = c = d = splat(work, 0.0, 0.0)
+    for index in range(size >> 1):
+        x = _pair(index, stride)
+        low, high = load(work, state + x), load(work, state + x + stride)
+        dual_low, dual_high = load(work, dual + x), load(work, dual + x + stride)
+        a, b = _accumulate(a, dual_low, low, is_real), _accumulate(b, dual_low, high, is_real)
+        c, d = _accumulate(c, dual_high, low, is_real), _accumulate(d, dual_high, high, is_real)
+    if is_real:
+        return real(a) + imag(a), real(b) + imag(b), real(c) + imag(c), real(d) + imag(d)
+    return a, b, c, d
+
+
+@kernel
+def _gate_slopes(
+    work: Array,
+    state: int,
+    dual: int,
+    size: int,
+    step: Array,
+    ints: Array,
+    numbers: Array,
+    slopes: Array,
+    row: int,
+) -> None:
+    """`state` is taken before the gate, and `dual` after it."""
+    if step[4]:
+        cross = _cross(work, state, dual, size, 1 << step[1], True)
+    else:
+        cross = _cross(work, state, dual, size, 1 << step[1], False)
+    for factor in range(step[2], step[3], 3):
+        if ints[factor + 2]:
+            a, b, c, d = _matrix(work, ints, numbers, step[2], step[3], factor)
+            slope = _mix(a, b, cross[0], cross[1], False) + _mix(c, d, cross[2], cross[3], False)
+            _add_slope(work, slopes, row, ints[factor], slope)
+
+
+@kernel
+def _diagonal_slopes(
+    work: Array,
+    state: int,
+    dual: int,
+    spare: int,
+    size: int,
+    step: Array,
+    ints: Array,
+    slopes: Array,
+    row: int,
+) -> None:
+    """The Walsh transform of Im(conj(dual)·state) holds the slope of every parity's angle."""
+    for x in range(size):
+        store(work, spare + x, cmul(conj(load(work, dual + x)), load(work, state + x)))
+    one, minus = splat(work, 1.0, 0.0), splat(work, -1.0, 0.0)
+    for qubit in range(trailing_zeros(size)):
+        _apply(work, spare, size, 1 << qubit, (one, one, one, minus), True)
+    for term in range(step[3], step[4], 2):
+        _add_slope(work, slopes, row, ints[term + 1], imag(load(work, spare + ints[term])))
+
+
+@kernel
+def backward(
+    work: Array,
+    passes: Array,
+    ints: Array,
+    numbers: Array,
+    home: int,
+    angles: Array,
+    states: Array,
+    duals: Array,
+    slopes: Array,
+) -> None:
+    """The adjoint method: undo the passes on each state and its dual, and read off the slopes."""
+    size, tables = states.shape[1], angles.shape[1]
+    for row in range(0, len(states), width_of(work)):
+        _load_phases(work, angles, row, row == 0)
+        state, dual, spare = home, home + size + GAP, home + 2 * (size + GAP)
+        _load_states(work, state, states, row)
+        _load_states(work, dual, duals, row)
+        for index in range(len(passes) - 1, -1, -1):
+            step = passes[index]
+            if step[0] == DIAGONAL and step[4] > step[3]:
+                _diagonal_slopes(work, state, dual, spare, size, step, ints, slopes, row)
+            state, spare = _run_pass(
+                work, state, spare, size, tables, step, ints, numbers, size > 0
+            )
+            if step[0] <= GATE:
+                _gate_slopes(work, state, dual, size, step, ints, numbers, slopes, row)
+            dual, spare = _run_pass(work, dual, spare, size, tables, step, ints, numbers, size > 0)

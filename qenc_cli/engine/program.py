@@ -1,0 +1,139 @@
+"""A parameterised circuit, compiled once and run on many rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit.circuit import Parameter, QuantumCircuit
+
+from qenc_cli.arrays import Array
+from qenc_cli.engine import kernels
+from qenc_cli.engine.fusion import Fusion
+from qenc_cli.engine.lanes import WIDE, workspace
+from qenc_cli.engine.lowering import Lowered
+from qenc_cli.engine.machine import chunks, require_memory, share
+from qenc_cli.errors import InputError
+
+MAX_QUBITS = 24
+# Past this, four states at once leave the cache and one at a time is faster.
+_MAX_WIDE_QUBITS = 18
+_FROM_ZERO = np.empty((0, 0), complex)
+
+
+def require_width(qubits: int) -> None:
+    if qubits > MAX_QUBITS:
+        raise InputError(
+            f"A circuit must have at most {MAX_QUBITS} qubits, but this one needs {qubits}. "
+            "Use fewer features (`pca`)."
+        )
+
+
+class Program:
+    """Columns of `values` follow `parameters`; gradients are taken in the last `trained` of them."""
+
+    def __init__(
+        self,
+        circuit: QuantumCircuit,
+        parameters: Sequence[Parameter] | None = None,
+        trained: int = 0,
+    ) -> None:
+        require_width(circuit.num_qubits)
+        order = list(circuit.parameters if parameters is None else parameters)
+        self.qubits, self.size, self.inputs = (
+            circuit.num_qubits,
+            1 << circuit.num_qubits,
+            len(order),
+        )
+        self._fixed = self.inputs - trained
+        lowered = Lowered(circuit, order)
+        fusion = Fusion(lowered, self.qubits, (1 << self.inputs) - (1 << self._fixed))
+        self._tables = fusion.tables()
+        self._angles = lowered.tape.freeze(fusion.registers)
+        self._home = self._angles.size + fusion.table_room
+        self._first_trained = fusion.first_trained
+
+    def _checked(self, values: ArrayLike) -> Array:
+        rows = np.ascontiguousarray(values, float)
+        if rows.ndim != 2 or rows.shape[1] != self.inputs:
+            raise InputError(
+                f"`values` must have shape (rows, {self.inputs}), one column for each parameter "
+                f"of the circuit, but has shape {rows.shape}."
+            )
+        # Read-only arrays would make numba compile every kernel a second time.
+        return rows if rows.flags.writeable else rows.copy()
+
+    def _spread(self, rows: int, copies: int, work: Callable[[Array, slice], None]) -> None:
+        """Run `work` over the rows on several threads, each with room for `copies` states."""
+        wide = rows > 1 and self.qubits <= _MAX_WIDE_QUBITS
+        width = WIDE if wide else 1
+        tiles = -(-rows // width)
+        room = self._home + copies * (self.size + kernels.GAP)
+
+        def part(index: int, parts: int) -> None:
+            first, last = (tiles * edge // parts * width for edge in (index, index + 1))
+            work(workspace(room, wide), slice(first, last))
+
+        passes = len(self._tables[0]) * (copies - 1) ** 2
+        share(part, tiles, rows * (self.size * passes + 30 * self._angles.size))
+
+    def states(self, values: ArrayLike, start: Array | None = None) -> Array:
+        """Each row's final state, from |0…0⟩ or from its row of `start`."""
+        rows = self._checked(values)
+        require_memory(16 * self.size * (len(rows) + 4), f"The states of {len(rows):,} rows")
+        angles = self._angles(rows)
+        out = np.empty((len(rows), self.size), complex)
+
+        def run(work: Array, part: slice) -> None:
+            begin = _FROM_ZERO if start is None else start[part]
+            kernels.forward(work, *self._tables, self._home, angles[part], begin, out[part])
+
+        self._spread(len(rows), 2, run)
+        return out
+
+    def chunked(self, values: ArrayLike) -> Iterator[tuple[slice, Array]]:
+        """The states of a few rows at a time, for results smaller than all the states."""
+        rows = self._checked(values)
+        for part in chunks(len(rows), 16 * self.size):
+            yield part, self.states(rows[part])
+
+    def gradients(self, values: Array, states: Array, duals: Array) -> Array:
+        """Each row's gradient of a loss that ignores the global phase.
+
+        `states` are the rows' final states, and `duals` the loss's derivative in their conjugates:
+        O·state for the expectation of O.
+        """
+        rows = self._checked(values)
+        angles = self._angles(rows)
+        slopes = np.zeros(angles.shape)
+        passes, *constants = self._tables
+        tables = (passes[max(self._first_trained, 0) :], *constants, self._home)
+
+        def run(work: Array, part: slice) -> None:
+            kernels.backward(work, *tables, angles[part], states[part], duals[part], slopes[part])
+
+        self._spread(len(rows), 3, run)
+        return self._angles.pull_back(rows, slopes)[:, self._fixed :]
+
+
+def statevectors(circuit: QuantumCircuit, values: ArrayLike) -> Array:
+    """The states of a parameterised circuit, one for each row of `values`.
+
+    Columns follow `circuit.parameters`, and amplitudes Qiskit's qubit order.
+    """
+    return compiled(circuit).states(values)
+
+
+_recent: list[tuple[tuple[object, ...], Program]] = []
+
+
+def compiled(circuit: QuantumCircuit) -> Program:
+    """The circuit's program; that of a recent, identical circuit is reused."""
+    contents = (circuit.qubits[:], circuit.global_phase, circuit.data[:])
+    for known, program in _recent:
+        if known == contents:
+            return program
+    program = Program(circuit)
+    # Other gates can be edited in place, and compare equal when merely close.
+    if all(item.is_standard_gate() or item.is_directive() for item in circuit.data):
+        _recent[:] = [(contents, program), *_recent[:7]]
+    return program
