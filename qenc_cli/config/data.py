@@ -1,0 +1,128 @@
+"""Settings for data and its preparation. A class's docstring is what `qenc list` shows."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from qenc_cli.config.base import Count, File, Index, Named, Settings, option
+
+Size = Annotated[float, Field(gt=0, lt=1)] | Count
+Column = int | str
+
+
+class Rows(Settings):
+    classes: Annotated[tuple[Column, ...], Field(min_length=2)] | None = option(
+        None, "the classes to keep, by default all"
+    )
+    first: Count | None = option(None, "use only the first so many rows of the training file")
+    train_size: Size | None = option(None, "a count or a fraction; stratified and nested")
+    test_size: Size | None = option(None, "a count or a fraction; 0.3 where there is no test set")
+
+
+class BuiltinData(Rows, Named):
+    pass
+
+
+class Mnist(BuiltinData):
+    """70,000 handwritten digits of 28 × 28 pixels, with a test set of its own."""
+
+
+class Iris(BuiltinData):
+    """150 flowers, 4 measurements, 3 species."""
+
+
+class Wine(BuiltinData):
+    """178 wines, 13 measurements, 3 cultivars."""
+
+
+class BreastCancer(BuiltinData):
+    """569 tumours, 30 measurements, 2 classes."""
+
+
+class Digits(BuiltinData):
+    """1,797 handwritten digits of 8 × 8 pixels."""
+
+
+class Generated(BuiltinData):
+    rows: Annotated[int, Field(ge=10, le=1_000_000)] = option(200, "how many rows to draw")
+
+
+class Moons(Generated):
+    """Two interleaved half circles in the plane."""
+
+    noise: Annotated[float, Field(ge=0)] = option(0.2, "standard deviation of the jitter")
+
+
+class Circles(Generated):
+    """A circle inside another, in the plane."""
+
+    noise: Annotated[float, Field(ge=0)] = option(0.1, "standard deviation of the jitter")
+
+
+class AdHoc(Generated):
+    """Points that the ZZ map separates by construction. Never rescaled or projected."""
+
+    rows: Annotated[int, Field(ge=10, le=2000)] = option(200, "how many rows to draw")
+    features: Literal[2, 3] = option(2, "the dimension")
+    gap: Annotated[float, Field(ge=0, le=0.5)] = option(0.3, "the margin between the classes")
+
+
+class FileData(Rows):
+    """Your own CSV, TSV, xlsx, Parquet or NPZ file, or a folder of IDX files."""
+
+    path: File = Field(description="the data")
+    label: Column | None = option(None, "the class column: a name, or a position from 0")
+    name: str | None = option(None, "what tables show, by default the file's name")
+    test: File | None = option(None, "a separate test file with the same columns")
+    keep: tuple[Column, ...] | None = option(None, "use exactly these columns as features")
+    drop: tuple[Column, ...] = option((), "columns to leave out")
+    groups: Column | None = option(None, "rows that share this column are never split up")
+    categorical: tuple[Column, ...] = option((), "columns to one-hot encode even if numeric")
+    missing: tuple[str, ...] | None = option(None, "the texts that mean a missing value")
+    duplicates: Literal["auto", "drop", "keep"] = option("auto", "what to do with repeated rows")
+    pixels: bool | None = option(None, "whether all columns share one unit; detected by default")
+    header: Index | None = option(None, "the header's row, from 1, or 0 for none")
+    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = option(
+        None, "the character between fields"
+    )
+    decimal: Literal[".", ","] | None = option(None, "the decimal mark")
+    text_encoding: str = option("utf-8-sig", "such as cp1252 or utf-16")
+    sheet: str | None = option(None, "the worksheet of an xlsx file")
+
+    @property
+    def title(self) -> str:
+        return self.name or self.path.name.split(".")[0] or self.path.name
+
+    def options(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key != "name"}
+
+
+Data = BuiltinData | FileData
+DATASETS: dict[str, type[Settings]] = {
+    "mnist": Mnist,
+    "iris": Iris,
+    "wine": Wine,
+    "breast_cancer": BreastCancer,
+    "digits": Digits,
+    "moons": Moons,
+    "circles": Circles,
+    "ad_hoc": AdHoc,
+}
+
+FitOn = Literal["train", "all_classes", "all_rows"]
+_FIT_ON = "widen the fit to rows that `classes`, or also `first`, leaves out; never to test rows"
+
+
+class Pca(Settings):
+    """Principal component analysis."""
+
+    components: Count | Literal["auto", "none"] = option("auto", "auto is 4, or none for up to 4")
+    signs: Literal["fixed", "random"] = option("fixed", "scikit-learn's signs, or drawn per seed")
+    fit_on: FitOn = option("train", _FIT_ON)
+
+
+class Scaling(Settings):
+    """How each feature is scaled after PCA."""
+
+    name: Literal["minmax", "standard", "none"] = "minmax"
+    fit_on: FitOn = option("train", _FIT_ON)

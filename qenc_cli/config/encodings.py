@@ -1,0 +1,156 @@
+"""Settings for encodings. `qenc_cli.encodings.<name>.build` makes each one's circuit."""
+
+from math import pi
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from qenc_cli.config.base import (
+    Count,
+    Entanglement,
+    File,
+    Index,
+    Named,
+    Positive,
+    Repeats,
+    Settings,
+    option,
+)
+from qenc_cli.config.sweeps import Section
+
+_REPS = "how many times the block is repeated"
+_PAIRS = "which qubits interact: a pattern, or listed pairs"
+
+
+class Scaled(Named):
+    scale: Positive = option(1.0, "the bandwidth")
+
+
+class Basis(Named):
+    """Each feature is rounded to a few bits, one qubit a bit."""
+
+    bits: Annotated[int, Field(ge=1, le=24)] = option(1, "bits for each feature")
+    features: Count | None = option(None, "encode only the first so many features")
+
+
+class Rotation(Scaled):
+    """Two features a qubit: RY, then RZ, by 2·asin(√x)."""
+
+
+class Amplitude(Named):
+    """The normalised row is the state: n qubits hold 2ⁿ features."""
+
+
+class Angle(Scaled):
+    """One feature a qubit, as a rotation by π·x."""
+
+    axis: Literal["x", "y", "z"] = option("y", "z starts from H")
+
+
+class Z(Scaled):
+    """Qiskit's Z feature map."""
+
+    reps: Repeats = option(2, _REPS)
+
+
+class ZZ(Z):
+    """Qiskit's ZZ feature map."""
+
+    entanglement: Entanglement = option("full", _PAIRS)
+
+
+class Pauli(ZZ):
+    """Qiskit's Pauli feature map."""
+
+    paulis: Annotated[
+        tuple[Annotated[str, Field(pattern="^[IXYZ]*[XYZ][IXYZ]*$")], ...], Field(min_length=1)
+    ] = option(("Y", "ZZ"), "Pauli strings, such as Z or XY")
+
+
+class Iqp(ZZ):
+    """The higher-order map: H, then Z rotations by features and by their products."""
+
+
+class Reupload(Z):
+    """RY rotations by the features, repeated between fixed entanglers."""
+
+    entanglement: Entanglement = option("linear", _PAIRS)
+
+
+class Chebyshev(Scaled):
+    """RY by multiples of acos(2x − 1), so that ⟨Z⟩ is a Chebyshev polynomial."""
+
+    degree: Annotated[int, Field(ge=1, le=24)] = option(1, "qubits a feature, of degree 1, 2, …")
+
+
+class Block(Settings):
+    features: Count | Annotated[tuple[Index, ...], Field(min_length=1)] | None = None
+    encoding: Any
+
+    @field_validator("encoding")
+    @classmethod
+    def _parse(cls, raw: Any, info: ValidationInfo) -> Named:
+        return ENCODING.single(raw, info.context)
+
+
+class Hybrid(Scaled):
+    """Blocks of features side by side, each under its own encoding."""
+
+    blocks: Annotated[tuple[Block, ...], Field(min_length=1)] | None = option(
+        None, "each {encoding, features}; by default angle, then amplitude, on half each"
+    )
+
+
+class CircuitFile(Scaled):
+    """Your own OpenQASM 3 or QPY circuit, with one input a feature."""
+
+    name: str = "file"
+    file: File = Field(description="the circuit")
+    transform: Literal["none", "centered", "sqrt", "asin", "acos", "asin_sqrt"] = option(
+        "none", "applied to each feature, in [0, 1], before `scale`"
+    )
+    scale: Positive = option(pi, "multiplies each input")
+
+    @property
+    def title(self) -> str:
+        return self.label or self.file.stem
+
+
+class FromPython(Named):
+    """An `Encoding` or a Qiskit circuit, handed over from Python."""
+
+    name: str = "python"
+    given: Any = Field(exclude=True)
+
+    def options(self) -> dict[str, Any]:
+        return {}
+
+    def __hash__(self) -> int:
+        return id(self.given)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FromPython) and other.given is self.given
+
+
+ENCODINGS: dict[str, type[Settings]] = {
+    "basis": Basis,
+    "rotation": Rotation,
+    "amplitude": Amplitude,
+    "angle": Angle,
+    "z": Z,
+    "zz": ZZ,
+    "pauli": Pauli,
+    "iqp": Iqp,
+    "reupload": Reupload,
+    "chebyshev": Chebyshev,
+    "hybrid": Hybrid,
+}
+
+
+def _from_python(given: Any) -> Settings | None:
+    if hasattr(given, "circuit") or hasattr(given, "num_qubits"):
+        return FromPython(given=given, label=getattr(given, "label", "custom"))
+    return None
+
+
+ENCODING = Section("encoding", ENCODINGS, by_key=("file", CircuitFile), adopt=_from_python)

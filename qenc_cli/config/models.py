@@ -1,0 +1,133 @@
+"""Settings for models, their training and their tuning."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from qenc_cli.config.base import (
+    Count,
+    Entanglement,
+    File,
+    Named,
+    Positive,
+    Repeats,
+    Settings,
+    Shots,
+    option,
+)
+from qenc_cli.config.scenarios import ScenarioName
+
+Overlap = Literal["swap", "inverse"]
+_OVERLAP = "the swap test, or compute–uncompute on half the qubits"
+_C = "the inverse strength of regularisation"
+_GAMMA = "the RBF width, as a multiple of 1 / (features × their variance)"
+
+
+class Trained(Named):
+    """A model whose weights the training loop fits."""
+
+
+class QuClassi(Trained):
+    """One trained state a class; a row belongs to the class of highest fidelity."""
+
+    style: Literal["single", "dual", "entangled"] = option("dual", "the gates of a layer")
+    layers: Repeats = option(1, "how many layers are stacked")
+    overlap: Overlap = option("swap", _OVERLAP)
+
+
+class AnsatzFile(Settings):
+    file: File
+
+
+class Vqc(Trained):
+    """The encoding, a trained ansatz, and a measurement that names the class."""
+
+    ansatz: Literal["real_amplitudes", "efficient_su2"] | AnsatzFile = option(
+        "efficient_su2", "a name, or {file: …}"
+    )
+    reps: Repeats = option(2, "the ansatz's repetitions; a file is used as it is")
+    entanglement: Entanglement = option("linear", "where the ansatz has CX gates")
+    readout: Literal["auto", "parity", "first_qubit", "modulo"] = option(
+        "auto", "auto is parity for two classes, else the outcome modulo their number"
+    )
+    reupload: bool = option(False, "repeat the encoding before each trained layer")
+
+
+class Svm(Named):
+    """The classical baseline with an RBF kernel."""
+
+    C: Positive = option(1.0, _C)
+    gamma: Positive = option(1.0, _GAMMA)
+
+
+class Qsvm(Named):
+    """A support vector machine on a quantum kernel."""
+
+    kernel: Literal["fidelity", "projected", "hilbert_schmidt"] = option("fidelity", "the kernel")
+    C: Positive = option(1.0, _C)
+    gamma: Positive = option(1.0, f"for the projected kernel, {_GAMMA}")
+    overlap: Overlap = option("inverse", _OVERLAP)
+
+
+class Logistic(Named):
+    """Logistic regression on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
+
+    C: Positive = option(1.0, _C)
+
+
+class Knn(Named):
+    """Nearest neighbours on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
+
+    neighbors: Count = option(5, "how many vote")
+
+
+class RandomForest(Named):
+    """A random forest on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
+
+    trees: Annotated[int, Field(ge=1, le=10_000)] = option(100, "how many trees")
+
+
+MODELS: dict[str, type[Settings]] = {
+    "quclassi": QuClassi,
+    "vqc": Vqc,
+    "qsvm": Qsvm,
+    "logistic": Logistic,
+    "knn": Knn,
+    "random_forest": RandomForest,
+}
+
+
+class Training(Settings):
+    """How weights are fitted. The last three options bear on every model."""
+
+    epochs: Annotated[int, Field(ge=0, le=100_000)] = option(30, "passes over the training rows")
+    learning_rate: Positive = option(0.05, "the step size")
+    optimizer: Literal["adam", "sgd", "original", "spsa", "cobyla"] = option(
+        "adam", "sgd is plain gradient descent, and original QuClassi's own update"
+    )
+    loss: Literal["log", "linear"] = option("log", "−log F or 1 − F")
+    batch_size: Count | Literal["full"] = option(16, "rows a step; always full on hardware")
+    class_weight: Literal["balanced", "none"] = option("balanced", "whether classes count equally")
+    scenario: ScenarioName = option("ideal", "where training circuits run")
+    shots: Shots | None = option(None, "exact if the scenario is ideal, else as `shots`")
+
+
+_Candidates = Annotated[tuple[Positive, ...], Field(min_length=1)] | None
+_Counts = Annotated[tuple[Repeats, ...], Field(min_length=1)] | None
+
+
+class Tune(Settings):
+    """Candidates for cross-validation. With none listed: scale, C and neighbors."""
+
+    folds: Annotated[int, Field(ge=2, le=20)] = option(3, "folds of the training split")
+    budget: Count = option(20, "the most candidates that any model may try")
+    scale: _Candidates = option(None, "the encoding's bandwidth")
+    reps: _Counts = option(None, "the encoding's repetitions")
+    C: _Candidates = option(None, "of qsvm, logistic and the baselines")
+    gamma: _Candidates = option(None, "of the projected kernel and the baseline SVM")
+    neighbors: _Counts = option(None, "of knn")
+    layers: _Counts = option(None, "of quclassi")
+    learning_rate: _Candidates = option(None, "of quclassi and vqc")
+
+    def listed(self) -> dict[str, tuple[float, ...]]:
+        return {key: value for key, value in self if isinstance(value, tuple)}

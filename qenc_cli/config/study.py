@@ -1,0 +1,263 @@
+"""A whole config: its sections, the checks that span them, and its resolved form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import prod
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from qenc_cli.config.base import (
+    ConfigError,
+    File,
+    Positive,
+    Seeds,
+    Settings,
+    Shots,
+    option,
+    seed_list,
+)
+from qenc_cli.config.data import DATASETS, Data, FileData, Pca, Scaling
+from qenc_cli.config.encodings import ENCODING
+from qenc_cli.config.models import MODELS, Training, Tune
+from qenc_cli.config.scenarios import CHANNELS, SCENARIOS, Device, Scenario, Textbook, chip_class
+from qenc_cli.config.sweeps import Context, Section, check_keys, validate
+
+MAX_CELLS = 1_000_000
+
+
+class General(Settings):
+    title: str | None = option(None, "the report's heading")
+    about: str | None = option(None, "a few sentences for the report")
+    seeds: Seeds = option(10, "a count, from 0 up, or a list")
+    engine: Literal["auto", "aer"] = option("auto", "what simulates noise")
+    baselines: bool = option(True, "also score classical models on the same features")
+    reference: File | None = option(None, "a CSV file of published figures to show")
+    backend: str = option("least_busy", "the IBM machine for the hardware scenarios")
+    instance: str | None = option(None, "the IBM instance; a paid one is used only if named here")
+    max_qpu_seconds: Positive | None = option(None, "refuse a study that would take longer")
+
+
+class ShotCount(Settings):
+    shots: Shots = option(10_000, "for scoring, in every scenario")
+
+
+class Search(Settings):
+    """Options of `qenc search`."""
+
+    population: Annotated[int, Field(ge=4, le=10_000)] = option(100, "circuits a generation")
+    generations: Annotated[int, Field(ge=1, le=100_000)] = option(50, "counting the first")
+    reps: Annotated[int, Field(ge=1, le=6)] = option(2, "the most repetitions a circuit may have")
+    objectives: Literal["separate", "weighted"] = option(
+        "separate", "local gates and CNOTs apart, or as one weighted cost"
+    )
+    scenario: Literal["ideal", "noisy", "noisy_dd"] = option("ideal", "where circuits are scored")
+    C: Positive = option(1.0, "the SVM's inverse strength of regularisation")
+
+
+class Analysis(Settings):
+    """Options of `qenc analyze`."""
+
+    samples: Annotated[int, Field(ge=10, le=2000)] = option(2000, "rows for pairwise measures")
+
+
+MODEL = Section("model", MODELS)
+TRAINING = Section("training", Training, bare=None)
+_TUNE = Section("tune", Tune, bare=None)
+_SECTIONS_AND_DEFAULTS = (
+    (Section("dataset", DATASETS, by_key=("path", FileData)), None),
+    (Section("pca", Pca, bare="components"), {}),
+    (Section("scaling", Scaling), {}),
+    (ENCODING, ["basis", "rotation", "amplitude"]),
+    (MODEL, "quclassi"),
+    (Section("scenario", SCENARIOS), "ideal"),
+    (Section("device", CHANNELS, by_name=chip_class, examples=("fake_torino",)), "fake_torino"),
+    (Section("shots", ShotCount, bare="shots"), {}),
+    (TRAINING, {}),
+    (Section("search", Search, bare=None), {}),
+    (Section("analysis", Analysis, bare=None), {}),
+)
+SECTIONS = {section.key: section for section, _ in _SECTIONS_AND_DEFAULTS}
+KEYS = [*SECTIONS, "tune", *General.model_fields]
+
+
+@dataclass(frozen=True)
+class Config:
+    """Each section's variants. `name` is the default name of the study's folder."""
+
+    name: str
+    source: str
+    general: General
+    tune: Tune | None
+    dataset: list[Data]
+    pca: list[Pca]
+    scaling: list[Scaling]
+    encoding: list[Any]
+    model: list[Any]
+    scenario: list[Scenario]
+    device: list[Device]
+    shots: list[ShotCount]
+    training: list[Training]
+    search: list[Search]
+    analysis: list[Analysis]
+
+    @property
+    def seeds(self) -> list[int]:
+        return seed_list(self.general.seeds)
+
+    def seeds_of(self, scenario: Scenario) -> list[int]:
+        if isinstance(scenario.seeds, tuple):
+            return seed_list(scenario.seeds)
+        return self.seeds[: scenario.seeds]
+
+    def resolved(self) -> dict[str, Any]:
+        """A config that gives the same grid, with defaults and paths written out."""
+        document = self.general.model_dump(mode="json", exclude_none=True)
+        # An option that is written out is not tuned.
+        tunable = set(Tune.model_fields) if self.tune else set()
+        for key in SECTIONS:
+            entries = [
+                variant.model_dump(
+                    mode="json", exclude_none=True, exclude=tunable - variant.model_fields_set
+                )
+                for variant in getattr(self, key)
+            ]
+            entries = [entry["shots"] for entry in entries] if key == "shots" else entries
+            document[key] = entries if len(entries) > 1 else entries[0]
+        if self.tune:
+            document["tune"] = self.tune.model_dump(mode="json", exclude_none=True)
+        return document
+
+
+def build(raw: Any, name: str, source: str, context: Context) -> Config:
+    if not isinstance(raw, Mapping):
+        raise ConfigError((), "A config must be a mapping of keys, such as `dataset: iris`.")
+    check_keys(KEYS, raw, (), "a config")
+    if raw.get("dataset") is None:
+        raise ConfigError((), "A config must have a `dataset`, such as `dataset: iris`.")
+    sections: dict[str, list[Any]] = {}
+    for section, default in _SECTIONS_AND_DEFAULTS:
+        if section.key == "device" and any(one.is_hardware for one in sections["scenario"]):
+            default = "backend"
+        given = raw.get(section.key)
+        # An empty `pca:` or `scaling:` means none, as in Python.
+        absent = given is None and not (section.key in ("pca", "scaling") and section.key in raw)
+        sections[section.key] = section.expand(default if absent else given, context)
+    sections["dataset"] = _with_room_to_train(sections["dataset"])
+    general = {key: raw[key] for key in General.model_fields if key in raw}
+    tune = {} if raw.get("tune") is True else raw.get("tune")
+    config = Config(
+        name,
+        source,
+        validate(General, general, (), context),
+        None if tune is None or tune is False else _TUNE.single(tune),
+        **sections,
+    )
+    for check in (_check_size, _check_labels, _check_scenarios, _check_training, _check_tuning):
+        check(config)
+    return config
+
+
+def _with_room_to_train(datasets: list[Data]) -> list[Data]:
+    """Training fractions past 0.7 shrink the default test set, alike for a whole sweep."""
+    largest: dict[str, float] = {}
+    for data in datasets:
+        if isinstance(data.train_size, float) and data.train_size > 0.7:
+            largest[data.title] = max(data.train_size, largest.get(data.title, 0))
+    return [
+        data.changed(test_size=round(1 - largest[data.title], 9))
+        if data.title in largest
+        and data.test_size is None
+        and data.name != "mnist"
+        and not getattr(data, "test", None)
+        else data
+        for data in datasets
+    ]
+
+
+def _check_size(config: Config) -> None:
+    keys = ("dataset", "pca", "scaling", "encoding", "model", "training")
+    seeds = config.general.seeds
+    trials = prod(len(getattr(config, key)) for key in keys)
+    trials *= seeds if isinstance(seeds, int) else len(seeds)
+    scorings = sum(
+        (len(config.device) if scenario.is_simulated_device else 1)
+        * (1 if scenario.shots else len(config.shots))
+        for scenario in config.scenario
+    )
+    if trials * scorings > MAX_CELLS:
+        raise ConfigError(
+            (),
+            f"A study must have at most {MAX_CELLS:,} cells, but {trials:,} trials × "
+            f"{scorings:,} scenarios make {trials * scorings:,}. Sweep fewer values.",
+        )
+
+
+def _check_labels(config: Config) -> None:
+    for key in ("dataset", "encoding", "model", "scenario", "device"):
+        first: dict[str, Any] = {}
+        for thing in getattr(config, key):
+            other = first.setdefault(thing.title, thing)
+            clash = type(other) is not type(thing) or other.name != thing.name
+            if clash or (other is not thing and other.options() == thing.options()):
+                raise ConfigError(
+                    (key,),
+                    f"Two entries of `{key}` are both shown as `{thing.title}`. Relabel one.",
+                )
+        if key == "encoding" and "none" in first:
+            raise ConfigError((key,), "The label `none` marks classical baselines. Choose another.")
+
+
+def _check_scenarios(config: Config) -> None:
+    for scenario in config.scenario:
+        if strays := set(config.seeds_of(scenario)) - set(config.seeds):
+            raise ConfigError(
+                ("scenario",),
+                f"The seeds of `{scenario.title}` must be among the study's `seeds`, but "
+                f"{min(strays)} is not.",
+            )
+        shots = [scenario.shots or count.shots for count in config.shots]
+        if scenario.is_hardware and "exact" in shots:
+            raise ConfigError(
+                ("scenario",),
+                f"`{scenario.title}` must have a number of shots, but has `exact`. "
+                f"Write `{{name: {scenario.name}, shots: 512}}`.",
+            )
+    if config.general.backend.startswith(("fake", "aer")):
+        raise ConfigError(
+            ("backend",),
+            f"`backend` must be a real IBM machine, but `{config.general.backend}` is a "
+            "simulator. Name it under `device`, for the noisy scenarios.",
+        )
+    names = {scenario.name for scenario in config.scenario}
+    names |= {training.scenario for training in config.training}
+    if "noisy_dd" in names and all(isinstance(device, Textbook) for device in config.device):
+        raise ConfigError(
+            ("scenario",),
+            "`noisy_dd` must have an IBM device, but a textbook channel has no idle time to "
+            "decouple. Use `noisy`, or add a device such as `fake_torino`.",
+        )
+
+
+def _check_training(config: Config) -> None:
+    for training in config.training:
+        if not training.scenario.startswith("hardware"):
+            continue
+        if training.optimizer in ("original", "cobyla"):
+            raise ConfigError(
+                ("training", "optimizer"),
+                f"On hardware the optimizer must be adam, sgd or spsa, but `{training.optimizer}` "
+                "would wait in the queue for every single evaluation.",
+            )
+        if (training.shots or config.shots[0].shots) == "exact":
+            raise ConfigError(("training",), "Training on hardware must have a number of `shots`.")
+
+
+def _check_tuning(config: Config) -> None:
+    things = [*config.encoding, *config.model, *config.training]
+    for key in config.tune.listed() if config.tune else ():
+        having = [thing for thing in things if key in type(thing).model_fields]
+        if having and all(key in thing.model_fields_set for thing in having):
+            raise ConfigError(
+                ("tune", key), f"`{key}` is both tuned and set to a value. Remove one of the two."
+            )
