@@ -51,7 +51,13 @@ class Lowered:
         self.primitives: list[Primitive] = []
         # In half-angles, so that it is a rotation's factor: exp(−i·phase/2).
         self.phases: list[int] = []
+        self.extend(circuit)
+
+    def extend(self, circuit: QuantumCircuit) -> list[Primitive]:
+        """Append a circuit, and return its primitives."""
+        start = len(self.primitives)
         self._circuit(circuit, range(circuit.num_qubits))
+        return self.primitives[start:]
 
     def _circuit(self, circuit: QuantumCircuit, wires: Sequence[int]) -> None:
         self.phases.append(self.tape.scaled(self.tape.register(circuit.global_phase), -2))

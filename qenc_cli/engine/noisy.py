@@ -117,11 +117,12 @@ class NoisyProgram:
         filled = _z_strings(range((evolution.size.bit_length() - 1) // 2))
         return evolution(values, filled, np.ones((1, len(filled))), kept)
 
-    def pauli_vectors(self, left: Array, shared: Array) -> Array:
-        """Tr(ρ·P) for every Pauli string, for each row of a circuit with no right parameters."""
+    def state_vectors(self, left: Array, shared: Array) -> Array:
+        """Tr(ρ·P)/√2ⁿ for every Pauli string P, in a circuit with no right parameters."""
         require_memory(8 * len(left) * self._whole.size, f"The mixed states of {len(left):,} rows")
-        values = _joined(left, np.empty((1, 0)), shared)
-        return self._from_zero(self._whole, values, np.arange(self._whole.size))
+        values = joined(left, np.empty((1, 0)), shared)
+        vectors = self._from_zero(self._whole, values, np.arange(self._whole.size))
+        return vectors / 2 ** (self._qubits / 2)
 
     def expectations(self, left: Array, right: Array, shared: Array, observables: Array) -> Array:
         """The mean of each observable, a value for each outcome: (left, right, observables)."""
@@ -137,7 +138,7 @@ class NoisyProgram:
             return out
         kept = _z_strings(self._measured)
         for part in chunks(len(left), 8 * len(right) * (len(kept) + self._left + self._right)):
-            ends = self._from_zero(self._whole, _joined(left[part], right, shared), kept)
+            ends = self._from_zero(self._whole, joined(left[part], right, shared), kept)
             out[part] = (ends @ weights.T).reshape(-1, *shape[1:])
         return out
 
@@ -149,7 +150,7 @@ class NoisyProgram:
         kept, filled = np.arange(cut.head.size), _z_strings([cut.places[q] for q in self._measured])
 
         def values(first: Array, second: Array) -> Array:
-            return _joined(*((second, first) if flipped else (first, second)), shared)
+            return joined(*((second, first) if flipped else (first, second)), shared)
 
         for columns in chunks(len(trailing), 8 * len(kept) * len(weights), 16 * CHUNK_BYTES):
             pulled = cut.tail(values(leading[:1], trailing[columns]), filled, weights, kept)
@@ -164,7 +165,7 @@ class NoisyProgram:
                     yield rows, slice(start, start + step), block.reshape(-1, step, len(weights))
 
 
-def _joined(left: Array, right: Array, shared: Array) -> Array:
+def joined(left: Array, right: Array, shared: Array) -> Array:
     """All parameter values of each pair, the right row changing fastest."""
     out = np.empty((len(left), len(right), left.shape[1] + right.shape[1] + len(shared)))
     out[..., : left.shape[1]] = left[:, None]

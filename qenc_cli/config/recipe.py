@@ -1,0 +1,83 @@
+"""All that says which model to fit, and the candidates that tuning tries in its place."""
+
+import random
+from dataclasses import dataclass, replace
+from itertools import product
+from math import log
+from pathlib import Path
+from typing import Any
+
+from qenc_cli.config.base import Settings
+from qenc_cli.config.encodings import FromPython
+from qenc_cli.config.models import Qsvm, Svm, Trained, Training, Tune
+from qenc_cli.errors import InputError
+
+Candidate = dict[str, float]
+_SCALES = (0.125, 0.25, 0.5, 1.0, 2.0)
+_DEFAULTS = {"C": (0.1, 1.0, 10.0, 100.0), "neighbors": (1, 5, 11, 21)}
+_MOST_COMBINATIONS = 100_000
+
+
+def _within(value: Any) -> list[Any]:
+    """A setting and all that is nested in it."""
+    if isinstance(value, FromPython):
+        return [value]
+    inner = [part for _, part in value] if isinstance(value, Settings) else value
+    nested = inner if isinstance(inner, list | tuple) else ()
+    return [value, *(found for part in nested for found in _within(part))]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A baseline has no encoding."""
+
+    encoding: Any
+    model: Any
+    training: Training
+
+    @property
+    def files(self) -> list[Path]:
+        return [one for one in _within([self.encoding, self.model]) if isinstance(one, Path)]
+
+    @property
+    def is_from_python(self) -> bool:
+        return any(isinstance(one, FromPython) for one in _within(self.encoding))
+
+    def _owner(self, key: str) -> str | None:
+        if key == "reps":
+            parts = ["encoding"]
+        elif key == "gamma" and isinstance(self.model, Qsvm):
+            parts = ["model"] if self.model.kernel == "projected" else []
+        else:
+            parts = ["encoding", "model", *(["training"] * isinstance(self.model, Trained))]
+        known = (getattr(getattr(self, part), key, None) is not None for part in parts)
+        return next((part for part, has in zip(parts, known, strict=True) if has), None)
+
+    def changed(self, candidate: Candidate) -> "Recipe":
+        recipe = self
+        for key, value in candidate.items():
+            part = str(self._owner(key))
+            recipe = replace(recipe, **{part: getattr(recipe, part).changed(**{key: value})})
+        return recipe
+
+    def candidates(self, tune: Tune | None) -> list[Candidate]:
+        """At most the budget, nearest the defaults first, so that a tie goes to the plainest."""
+        if tune is None:
+            return []
+        scale = getattr(self.encoding, "scale", 1.0)
+        lists = tune.listed() or {"scale": tuple(scale * one for one in _SCALES), **_DEFAULTS}
+        if isinstance(self.model, Svm):
+            # A baseline's bandwidth gets as many tries as an encoding's.
+            tries = len(lists.get("scale", [1]))
+            lists.setdefault("gamma", tuple(4.0 ** (step - tries // 2) for step in range(tries)))
+        owners = {key: getattr(self, owner) for key in lists if (owner := self._owner(key))}
+        keys = [key for key, owner in owners.items() if key not in owner.model_fields_set]
+        grid = []
+        for values in product(*(dict.fromkeys(lists[key]) for key in keys)):
+            grid.append(dict(zip(keys, values, strict=True)))
+            if len(grid) > _MOST_COMBINATIONS:
+                raise InputError(f"`tune` must have at most {_MOST_COMBINATIONS:,} combinations.")
+        if len(grid) > tune.budget:
+            grid = random.Random(0).sample(grid, tune.budget)
+        grid.sort(key=lambda one: sum(abs(log(one[k] / getattr(owners[k], k))) for k in keys))
+        return grid if keys else []

@@ -1,0 +1,45 @@
+"""Files → split, scaled features."""
+
+import hashlib
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qenc_cli.config.base import BUNDLED
+from qenc_cli.config.data import Data, FileData, Rows
+
+if TYPE_CHECKING:
+    from qenc_cli.datasets.table import Table
+
+
+def load(settings: Data) -> "Table":
+    from qenc_cli.datasets import builtin, files
+
+    return files.read(settings) if isinstance(settings, FileData) else builtin.read(settings)
+
+
+def source_of(settings: Data) -> Data:
+    """The settings without those that only pick rows, which many studies of one table vary."""
+    return settings.changed(**dict.fromkeys(Rows.model_fields))
+
+
+def fingerprint(settings: Data) -> list[object]:
+    """All that determines the table, found without parsing it: contents count, and paths do not."""
+    options = source_of(settings).options()
+    if isinstance(settings, FileData):
+        for key in ("path", "test"):
+            options[key] = options[key] and [options[key].suffix.lower(), _digest(options[key])]
+        return [options]
+    if settings.name == "mnist":
+        return [_digest(BUNDLED / "data" / "mnist")]
+    library = "qiskit-machine-learning" if settings.name == "ad_hoc" else "scikit-learn"
+    return [settings.name, options, version(library)]
+
+
+def _digest(path: Path) -> list[str]:
+    digests = []
+    for file in sorted(path.glob("*ubyte*")) if path.is_dir() else [path]:
+        if file.is_file():
+            with file.open("rb") as contents:
+                digests.append(hashlib.file_digest(contents, "sha256").hexdigest())
+    return digests

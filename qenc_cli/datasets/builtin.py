@@ -1,0 +1,45 @@
+"""The data sets that come with qenc or its libraries."""
+
+from typing import Any
+
+import numpy as np
+
+from qenc_cli.arrays import Array
+from qenc_cli.config.base import BUNDLED
+from qenc_cli.config.data import AdHoc
+from qenc_cli.datasets.idx import read_folder
+from qenc_cli.datasets.table import Table, encode_labels
+
+
+def read(settings: Any) -> Table:
+    if settings.name == "mnist":
+        return read_folder(BUNDLED / "data" / "mnist")
+    if isinstance(settings, AdHoc):
+        return _table(*_ad_hoc(settings))
+    from sklearn import datasets
+
+    if settings.name == "moons":
+        return _table(*datasets.make_moons(settings.rows, noise=settings.noise, random_state=0))
+    if settings.name == "circles":
+        return _table(
+            *datasets.make_circles(settings.rows, noise=settings.noise, factor=0.5, random_state=0)
+        )
+    data = getattr(datasets, f"load_{settings.name}")()
+    names = [[str(name) for name in data[key]] for key in ("target_names", "feature_names")]
+    return Table(data.data, data.target, names[0], names[1], pixels=settings.name == "digits")
+
+
+def _table(x: Array, labels: Array) -> Table:
+    return Table(x, *encode_labels(labels), [f"x{index}" for index in range(x.shape[1])])
+
+
+def _ad_hoc(settings: AdHoc) -> tuple[Array, Array]:
+    from qiskit_machine_learning.datasets import ad_hoc_data
+    from qiskit_machine_learning.utils import algorithm_globals
+
+    theirs, algorithm_globals.random_seed = algorithm_globals.random_seed, 0
+    x, y, _, _ = ad_hoc_data(settings.rows // 2, 0, settings.features, settings.gap, one_hot=False)
+    algorithm_globals.random_seed = theirs
+    # Its grid is sampled with replacement, and a repeat could fall on both sides of a split.
+    first = np.sort(np.unique(x, axis=0, return_index=True)[1])
+    return x[first], y[first]

@@ -1,0 +1,152 @@
+"""From a table's rows to features: fill, one-hot encode, standardise, project and scale.
+
+What is fitted is a few plain arrays, so that it can be stored and applied to new rows.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from qenc_cli.arrays import Array, Arrays, stream
+from qenc_cli.config.data import Data, FitOn, Pca, Scaling
+from qenc_cli.datasets.splits import Split, split
+from qenc_cli.datasets.table import Table, require_size
+from qenc_cli.errors import InputError
+
+# Fitted together, so that a sweep of PCA sizes fits once.
+_COMPONENTS = 32
+_BLOCK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    classes: list[str]
+    fitted: Arrays
+    rows: Arrays
+    x: Arrays
+    y: Arrays
+    groups: Array | None
+
+
+def _expanded(fitted: Arrays, x: Array) -> Array:
+    """Feature j is the column `source[j]`, or whether that column equals `category[j]`."""
+    whole = len(fitted["source"]) == x.shape[1] and np.isnan(fitted["category"]).all()
+    values = (x if whole else x[:, fitted["source"]]).astype(float)
+    if x.dtype.kind == "f":
+        np.copyto(values, fitted["fill"], where=np.isnan(values))
+    one_hot = np.flatnonzero(~np.isnan(fitted["category"]))
+    values[:, one_hot] = values[:, one_hot] == fitted["category"][one_hot]
+    return values
+
+
+def _projected(fitted: Arrays, x: Array) -> Array:
+    blocks = []
+    for start in range(0, len(x), _BLOCK):
+        values = _expanded(fitted, x[start : start + _BLOCK])
+        if "components" in fitted:
+            values = values @ fitted["components"] - fitted["offset"]
+        else:
+            values /= fitted["unit"]
+        blocks.append(values)
+    return np.concatenate(blocks)
+
+
+def transform(fitted: Arrays, x: Array) -> Array:
+    features = (_projected(fitted, x) - fitted["low"]) / fitted["span"]
+    return np.clip(features, 0, 1) if fitted["clip"] else features
+
+
+def _fit_columns(table: Table, x: Array) -> Arrays:
+    """Columns and categories that do not vary among these rows are left out; pixels all stay."""
+    if table.pixels and not table.categories:
+        gaps = x.dtype.kind == "f" and np.isnan(x).any()
+        fill = np.nan_to_num(np.nanmedian(x, axis=0)) if gaps else np.zeros(x.shape[1])
+        source, unit = np.arange(x.shape[1]), np.array(float(np.nanmax(x)) or 1.0)
+        return {"source": source, "category": source * np.nan, "fill": fill, "unit": unit}
+    features: list[tuple[int, float, float]] = []
+    for at, column in enumerate(x.T):
+        present = column[~np.isnan(column)]
+        if not len(present) or present.min() == present.max():
+            continue
+        if at not in table.categories:
+            features.append((at, np.nan, float(np.median(present))))
+            continue
+        seen, counts = np.unique(present, return_counts=True)
+        # One indicator says all about two categories.
+        features += [(at, one, seen[counts.argmax()]) for one in seen[int(len(seen) == 2) :]]
+    if not features:
+        raise InputError("Some column must vary among the training rows, but none does.")
+    require_size(len(x), len(features), "The one-hot encoded data")
+    source, category, fill = np.transpose(features)
+    return {"source": source.astype(int), "category": category, "fill": fill, "unit": np.ones(())}
+
+
+@lru_cache(32)
+def _fit_projection(table: Table, rows: bytes, components: int | None) -> Arrays:
+    x = table.x[np.frombuffer(rows, np.intp)]
+    fitted = _fit_columns(table, x)
+    if components is None:
+        return fitted
+    from sklearn.decomposition import PCA
+
+    values, spread = _expanded(fitted, x), fitted["unit"]
+    centre = np.zeros(values.shape[1])
+    if not table.pixels:
+        # Indicators keep their scale, or a rare category would outweigh every measurement.
+        spread = np.where(np.isnan(fitted["category"]), values.std(axis=0), 1)
+        centre = values.mean(axis=0)
+        values -= centre
+    values /= spread
+    count = min(components, *values.shape)
+    solver = "covariance_eigh" if len(values) >= values.shape[1] else "full"
+    if min(values.shape) > max(2000, 2 * count):
+        solver = "arpack"
+    pca = PCA(count, svd_solver=solver, copy=False, random_state=0).fit(values)
+    # Components past the data's rank are rounding noise, which scaling would blow up.
+    axes = pca.components_.T * (pca.explained_variance_ > 1e-12 * pca.explained_variance_[0])
+    offset = (pca.mean_ + centre / spread) @ axes
+    return fitted | {"components": axes / np.reshape(spread, (-1, 1)), "offset": offset}
+
+
+def _rows_to_fit(chosen: Split, fit_on: FitOn) -> Array:
+    wider = [chosen.other_classes, chosen.past_first][: ["train", "all_classes", "all_rows"].index(fit_on)]
+    return np.sort(np.concatenate([chosen.train, *wider])).astype(np.intp)
+
+
+def available(table: Table, chosen: Split, fit_on: FitOn = "train") -> tuple[int, int]:
+    """The rows and features that a PCA would be fitted on."""
+    rows = _rows_to_fit(chosen, fit_on)
+    return len(rows), len(_fit_projection(table, rows.tobytes(), None)["source"])
+
+
+@lru_cache(64)
+def prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> Prepared:
+    chosen = split(table, data, seed)
+    wanted = pca.components if isinstance(pca.components, int) else None
+    fit_rows = _rows_to_fit(chosen, pca.fit_on).tobytes()
+    fitted = dict(_fit_projection(table, fit_rows, wanted and max(wanted, _COMPONENTS)))
+    if wanted:
+        signs = np.ones(wanted)
+        if pca.signs == "random":
+            signs = stream(seed, "signs").choice([-1.0, 1.0], wanted)
+        for key in ("components", "offset"):
+            # A rare category can leave one split with fewer features than the others.
+            short = [(0, 0)] * (fitted[key].ndim - 1) + [(0, max(0, wanted - fitted[key].shape[-1]))]
+            fitted[key] = np.pad(fitted[key], short)[..., :wanted] * signs
+    low, span = np.zeros(()), np.ones(())
+    if scaling.name != "none":
+        features = _projected(fitted, table.x[_rows_to_fit(chosen, scaling.fit_on)])
+        low, span = features.mean(axis=0), features.std(axis=0)
+        if scaling.name == "minmax":
+            low, span = features.min(axis=0), np.ptp(features, axis=0)
+    fitted |= {"low": low, "span": np.where(span > 0, span, 1), "clip": np.array(scaling.name == "minmax")}
+    rows = {"train": chosen.train, "test": chosen.test}
+    return Prepared(
+        chosen.classes,
+        fitted,
+        rows,
+        {name: transform(fitted, table.x[part]) for name, part in rows.items()},
+        {name: chosen.y[part] for name, part in rows.items()},
+        None if table.groups is None else table.groups[chosen.train],
+    )

@@ -1,0 +1,137 @@
+"""Which rows train and which test, for a seed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qenc_cli.arrays import Array, stream
+from qenc_cli.config.data import Data
+from qenc_cli.datasets.columns import category_key
+from qenc_cli.datasets.table import Table, listing
+from qenc_cli.errors import InputError, suggest
+
+_TEST_SHARE = 0.3
+_LEAST_TO_TRAIN = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row numbers in the table. `y` is every row's position in `classes`, or −1."""
+
+    classes: list[str]
+    y: Array
+    train: Array
+    test: Array
+    # Rows of the training file that are left out by `classes` or `first`, and so are never tested.
+    other_classes: Array
+    past_first: Array
+
+
+def interleaved(y: Array, rng: np.random.Generator, least: int = 1) -> Array:
+    """A shuffle of which every prefix is stratified, starting with `least` of each class."""
+    order = rng.permutation(len(y))
+    keys = np.empty(len(y))
+    for label in np.unique(y):
+        members = np.flatnonzero(y[order] == label)
+        rank = np.arange(len(members))
+        keys[members] = np.where(rank < least, rank - least, (rank + 0.5) / len(members))
+    return order[np.argsort(keys, kind="stable")]
+
+
+def subsample(y: Array, count: int | None, rng: np.random.Generator, least: int = 1) -> Array:
+    """Positions of at most `count` rows, stratified and in order; a larger count adds to them."""
+    if count is None or count >= len(y):
+        return np.arange(len(y))
+    return np.sort(interleaved(y, rng, least)[:count])
+
+
+def _chosen_classes(table: Table, settings: Data) -> list[int]:
+    known = {category_key(name): code for code, name in enumerate(table.classes)}
+    for name in settings.classes or ():
+        if category_key(str(name)) not in known:
+            raise InputError(
+                f"`{settings.title}` has no class `{name}`. {suggest(name, table.classes)}"
+            )
+    asked = [known[category_key(str(name))] for name in settings.classes or ()]
+    chosen = list(dict.fromkeys(asked)) or list(range(len(table.classes)))
+    if len(chosen) < 2:
+        raise InputError(
+            f"`{settings.title}` must have at least two classes, but has only "
+            f"`{table.classes[chosen[0]]}`. Check `label` and `classes`."
+        )
+    return chosen
+
+
+def _count(settings: Data, key: str, whole: int, least: int, most: int) -> int:
+    size = getattr(settings, key)
+    count = round(size * whole) if isinstance(size, float) else size
+    if not least <= count <= most:
+        cure = " Lower `test_size` to leave more." if count > most and key == "train_size" else ""
+        raise InputError(
+            f"`{key}` of `{settings.title}` must come to between {least} and {most:,} rows, but "
+            f"comes to {count:,}.{cure}"
+        )
+    return count
+
+
+def _require_each_class(y: Array, classes: list[str], least: int, where: str) -> None:
+    counts = np.bincount(y, minlength=len(classes))
+    if small := [f"`{name}` has {n}" for name, n in zip(classes, counts, strict=True) if n < least]:
+        raise InputError(
+            f"Each class must have at least {least} rows in {where}, but {listing(small)}. "
+            "Correct such labels, or list the classes to keep under `classes`."
+        )
+
+
+def _test_rows(table: Table, y: Array, pool: Array, count: int, seed: int) -> Array:
+    rng = stream(seed, "split")
+    if table.groups is None:
+        return pool[subsample(y[pool], count, rng)]
+    _, first, member, sizes = np.unique(
+        table.groups[pool], return_index=True, return_inverse=True, return_counts=True
+    )
+    # Whole groups can miss a class by bad luck, so draw until both sides have every class.
+    for _ in range(100):
+        order = interleaved(y[pool][first], rng, least=0)
+        taken = order[: 1 + np.argmin(abs(np.cumsum(sizes[order]) - count))]
+        is_test = np.isin(member, taken)
+        tested, trained = (np.bincount(y[pool][s], minlength=y.max() + 1) for s in (is_test, ~is_test))
+        if tested.min() >= 1 and trained.min() >= _LEAST_TO_TRAIN:
+            return pool[is_test]
+    raise InputError(
+        f"The {len(sizes)} groups must allow a split with every class on both sides, but do not. "
+        "Each class needs rows in at least two groups; check `groups`."
+    )
+
+
+def split(table: Table, settings: Data, seed: int) -> Split:
+    chosen = _chosen_classes(table, settings)
+    classes, title = [table.classes[code] for code in chosen], f"`{settings.title}`"
+    codes = np.full(len(table.classes), -1)
+    codes[chosen] = range(len(chosen))
+    y = codes[table.y]
+    file_rows = np.arange(table.test_from or len(y))
+    first = file_rows[: settings.first]
+    pool, least = first[y[first] >= 0], _LEAST_TO_TRAIN * len(classes)
+    whole = len(pool)
+    if table.test_from is None:
+        _require_each_class(y[pool], classes, _LEAST_TO_TRAIN + 1, title)
+        count = max(len(classes), round(_TEST_SHARE * whole))
+        if settings.test_size is not None:
+            count = _count(settings, "test_size", whole, len(classes), whole - least)
+        test = _test_rows(table, y, pool, count, seed)
+        pool = np.setdiff1d(pool, test, assume_unique=True)
+    else:
+        test = table.test_from + np.flatnonzero(y[table.test_from :] >= 0)
+        if not len(test):
+            raise InputError(f"The test set of {title} must have new rows of the chosen classes.")
+        if settings.test_size is not None:
+            count = _count(settings, "test_size", len(test), len(classes), len(test))
+            # A fixed test set stays fixed: the same part of it for every seed.
+            test = test[subsample(y[test], count, stream(0, "test subset"))]
+    _require_each_class(y[pool], classes, _LEAST_TO_TRAIN, f"the training set of {title}")
+    if settings.train_size is not None:
+        is_share = isinstance(settings.train_size, float)
+        count = _count(settings, "train_size", whole, least, len(pool) + is_share)
+        pool = pool[subsample(y[pool], count, stream(seed, "train subset"), _LEAST_TO_TRAIN)]
+    return Split(classes, y, pool, test, first[y[first] < 0], file_rows[len(first) :])

@@ -1,0 +1,1 @@
+"""Where a circuit runs: ideally, on a simulated device, or at IBM."""

@@ -1,0 +1,57 @@
+"""From the probabilities of outcomes to estimates: shot noise and readout mitigation."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from qenc_cli.arrays import Array
+from qenc_cli.errors import RunError
+from qenc_cli.execution.questions import Request
+
+Executor = Callable[[Sequence[Request]], list[Array]]
+
+
+def grouped(observables: Array) -> tuple[Array, Array]:
+    """Outcomes that no observable tells apart, as one: each outcome's group, and their values."""
+    _, first, group = np.unique(observables, axis=1, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[group], observables[:, np.sort(first)]
+
+
+def estimate(request: Request, probabilities: Array, values: Array) -> Array:
+    """The observables' means over the request's shots; the last axis is over groups of outcomes."""
+    if (shots := request.sampling.shots) is None:
+        return probabilities @ values.T
+    assert request.rng is not None
+    # Rounded, so that the last bit of a probability never changes what is drawn.
+    clean = probabilities.clip(0).round(12)
+    return request.rng.multinomial(shots, clean / clean.sum(-1, keepdims=True)) @ values.T / shots
+
+
+def estimate_fidelity(request: Request, fidelity: Array, method: str) -> Array:
+    if request.sampling.shots is None:
+        return fidelity[..., None]
+    zero, values = ((1 + fidelity) / 2, [1.0, -1.0]) if method == "swap" else (fidelity, [1.0, 0.0])
+    return estimate(request, np.stack([zero, 1 - zero], axis=-1), np.array([values]))
+
+
+def mirrored(request: Request, answer: Array) -> Array:
+    if request.symmetric:
+        for row in range(1, len(answer)):
+            answer[row, :row] = answer[:row, row]
+    return answer
+
+
+def confusion(zero_as_one: float, one_as_zero: float) -> Array:
+    """P(read i | was j)."""
+    return np.array([[1 - zero_as_one, one_as_zero], [zero_as_one, 1 - one_as_zero]])
+
+
+def mitigated(observables: Array, confusions: Sequence[Array]) -> Array:
+    """Observables whose means under readout error are the given ones' means without it."""
+    table = observables.reshape(-1, *[2] * len(confusions))
+    for bit, matrix in enumerate(confusions):
+        if abs(np.linalg.det(matrix)) < 1e-6:
+            raise RunError("`readout_mitigation` cannot undo a readout that is wholly random.")
+        axis = len(confusions) - bit
+        table = np.moveaxis(np.tensordot(table, np.linalg.inv(matrix), (axis, 0)), -1, axis)
+    return table.reshape(observables.shape)

@@ -1,0 +1,1 @@
+"""Classifiers on encoded data, and classical baselines."""

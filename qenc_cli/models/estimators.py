@@ -1,0 +1,154 @@
+"""The models as scikit-learn estimators. They fit and predict with the code that studies run."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qenc_cli.arrays import Array, stream
+from qenc_cli.config.encodings import ENCODING
+from qenc_cli.config.models import Training
+from qenc_cli.config.recipe import Recipe
+from qenc_cli.config.study import MODEL, TRAINING
+from qenc_cli.errors import InputError
+from qenc_cli.execution.objectives import Venue
+from qenc_cli.models.base import Lesson, Model, choose
+from qenc_cli.models.recipes import make
+
+
+class _Classifier(ClassifierMixin, BaseEstimator):
+    _name: str
+
+    def _recipe(self) -> Recipe:
+        options = {
+            key: value.item() if isinstance(value, np.generic) else value
+            for key, value in self.get_params(deep=False).items()
+        }
+        encoding, scale, _ = (options.pop(key) for key in ("encoding", "scale", "random_state"))
+        if scale is not None:
+            if not isinstance(encoding, str | dict):
+                raise InputError("`scale` needs a named encoding; scale your own in its function.")
+            encoding = {**({"name": encoding} if isinstance(encoding, str) else encoding), "scale": scale}
+        training = {key: options.pop(key) for key in Training.model_fields if key in options}
+        training["class_weight"] = training.get("class_weight", "balanced") or "none"
+        model = MODEL.single({"name": self._name, **options})
+        return Recipe(ENCODING.single(encoding), model, TRAINING.single(training))
+
+    def _model(self) -> Model:
+        return make(self.recipe_, self.n_features_in_, len(self.classes_))
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        x, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("`y` must have at least two classes, but has only one class.")
+        seed = self.random_state
+        self.seed_ = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
+        self.recipe_ = self._recipe()
+        self.fitted_ = self._model().fit([Lesson(x, codes, self.seed_)], Venue())[0]
+        return self
+
+    def _decide(self, X: ArrayLike) -> tuple[Array, Array]:
+        check_is_fitted(self)
+        x = validate_data(self, X, dtype=np.float64, reset=False)
+        return self._model().predict(self.fitted_, x)
+
+    def predict(self, X: ArrayLike) -> Array:
+        scores = self._decide(X)[0]
+        return self.classes_[choose(scores, stream(self.seed_, "ties"))]
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        return self._decide(X)[1]
+
+
+class _Trained(_Classifier):
+    @property
+    def weights_(self) -> Array:
+        return self.fitted_["history"][-1]
+
+
+class QuClassiClassifier(_Trained):
+    """One trained state a class. Options are those of `quclassi` and `training` in a config.
+
+    `encoding` is a name, a mapping as in a config, a Qiskit circuit or an `Encoding`.
+    """
+
+    _name = "quclassi"
+
+    def __init__(
+        self,
+        encoding: Any = "rotation",
+        *,
+        scale: float | None = None,
+        style: str = "dual",
+        layers: int = 1,
+        epochs: int = 30,
+        learning_rate: float = 0.05,
+        optimizer: str = "adam",
+        loss: str = "log",
+        batch_size: int | str = 16,
+        random_state: Any = 0,
+    ) -> None:
+        self.encoding, self.scale, self.random_state = encoding, scale, random_state
+        self.style, self.layers = style, layers
+        self.epochs, self.learning_rate, self.batch_size = epochs, learning_rate, batch_size
+        self.optimizer, self.loss = optimizer, loss
+
+
+class VariationalClassifier(_Trained):
+    """An encoding, a trained ansatz and a readout. Options are those of `vqc` and `training`."""
+
+    _name = "vqc"
+
+    def __init__(
+        self,
+        encoding: Any = "angle",
+        *,
+        scale: float | None = None,
+        ansatz: Any = "efficient_su2",
+        reps: int = 2,
+        entanglement: Any = "linear",
+        readout: str = "auto",
+        reupload: bool = False,
+        epochs: int = 30,
+        learning_rate: float = 0.05,
+        optimizer: str = "adam",
+        loss: str = "log",
+        batch_size: int | str = 16,
+        class_weight: str | None = "balanced",
+        random_state: Any = 0,
+    ) -> None:
+        self.encoding, self.scale, self.random_state = encoding, scale, random_state
+        self.ansatz, self.reps, self.entanglement = ansatz, reps, entanglement
+        self.readout, self.reupload, self.class_weight = readout, reupload, class_weight
+        self.epochs, self.learning_rate, self.batch_size = epochs, learning_rate, batch_size
+        self.optimizer, self.loss = optimizer, loss
+
+
+class QuantumKernelClassifier(_Classifier):
+    """An SVM on a quantum kernel. Options are those of `qsvm`."""
+
+    _name = "qsvm"
+
+    def __init__(
+        self,
+        encoding: Any = "angle",
+        *,
+        scale: float | None = None,
+        kernel: str = "fidelity",
+        C: float = 1.0,
+        gamma: float = 1.0,
+        class_weight: str | None = "balanced",
+        random_state: Any = 0,
+    ) -> None:
+        self.encoding, self.scale, self.random_state = encoding, scale, random_state
+        self.kernel, self.C, self.gamma, self.class_weight = kernel, C, gamma, class_weight
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        scores = self._decide(X)[0]
+        return scores[:, 1] if len(self.classes_) == 2 else scores

@@ -1,0 +1,46 @@
+"""Scores of predictions, for any leading axes at once.
+
+They equal scikit-learn's and SciPy's, whose checks take longer than a whole epoch here.
+"""
+
+import numpy as np
+
+from qenc_cli.arrays import Array, Arrays
+
+_TINY = np.finfo(float).eps
+
+
+def balanced_accuracy(y: Array, predicted: Array) -> Array:
+    counts = np.bincount(y)
+    return ((predicted == y) / counts[y]).sum(axis=-1) / np.count_nonzero(counts)
+
+
+def basic(y: Array, predicted: Array, probabilities: Array) -> Arrays:
+    logs = np.log(probabilities.clip(_TINY, 1 - _TINY))
+    return {
+        "accuracy": (predicted == y).mean(axis=-1),
+        "loss": -logs[..., np.arange(len(y)), y].mean(axis=-1),
+        "entropy": -(probabilities * logs).sum(axis=-1).mean(axis=-1),
+    }
+
+
+def _auc(positive: Array, scores: Array) -> float:
+    others, own = np.sort(scores[~positive]), scores[positive]
+    beaten = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+    return float(beaten.mean() / 2 / len(others))
+
+
+def full(y: Array, predicted: Array, probabilities: Array) -> dict[str, float | None]:
+    """F1 and ROC-AUC are means over the classes, each against the rest."""
+    classes = probabilities.shape[1]
+    actual, called = (np.bincount(labels, minlength=classes) for labels in (y, predicted))
+    hits, seen = np.bincount(y[predicted == y], minlength=classes), actual + called > 0
+    # Rounded, so that rows with the same state tie.
+    ranked = probabilities.round(12)
+    areas = [_auc(y == one, ranked[:, one]) for one in range(classes) if 0 < actual[one] < len(y)]
+    return {
+        **{name: float(value) for name, value in basic(y, predicted, probabilities).items()},
+        "balanced_accuracy": float(balanced_accuracy(y, predicted)),
+        "macro_f1": float(np.mean(2 * hits[seen] / (actual + called)[seen])),
+        "roc_auc": float(np.mean(areas)) if areas else None,
+    }

@@ -1,0 +1,39 @@
+"""QuClassi (Stein et al., arXiv:2103.11307): one trained state for each class."""
+
+from itertools import pairwise
+
+import numpy as np
+from qiskit.circuit import ParameterVector, QuantumCircuit
+
+from qenc_cli.arrays import Array
+from qenc_cli.config import models as schema
+from qenc_cli.encodings.base import Encoding
+from qenc_cli.execution.questions import Overlap
+from qenc_cli.models.trained import TrainedModel
+
+_PAIR_GATES = {"single": [], "dual": [("ryy", "rzz")], "entangled": [("ryy", "rzz"), ("cry", "crz")]}
+
+
+def learned_state(qubits: int, style: str, layers: int) -> QuantumCircuit:
+    layer = [(gate, (qubit,)) for qubit in range(qubits) for gate in ("ry", "rz")]
+    for gates in _PAIR_GATES[style]:
+        layer += [(gate, pair) for pair in pairwise(range(qubits)) for gate in gates]
+    circuit, weights = QuantumCircuit(qubits), ParameterVector("w", layers * len(layer))
+    for (gate, wires), weight in zip(layers * layer, weights, strict=True):
+        getattr(circuit, gate)(weight, *wires)
+    return circuit
+
+
+class QuClassi(TrainedModel):
+    def __init__(
+        self, settings: schema.QuClassi, encoding: Encoding, training: schema.Training, classes: int
+    ) -> None:
+        super().__init__(settings, encoding, training, classes)
+        state = learned_state(encoding.circuit.num_qubits, settings.style, settings.layers)
+        self.question = Overlap(encoding.circuit, state, settings.overlap)
+        self.weight_count = state.num_parameters
+
+    def learners(self, y: Array) -> list[tuple[Array, Array]]:
+        """Each state sees its own class only, so the classes count equally whatever their sizes."""
+        members = [np.flatnonzero(y == label) for label in range(self.classes)]
+        return [(rows, np.ones(len(rows))) for rows in members]

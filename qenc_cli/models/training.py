@@ -1,0 +1,63 @@
+"""The training loop. Learners step side by side, each on its own random streams."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import pi
+
+import numpy as np
+
+from qenc_cli.arrays import Array, stream
+from qenc_cli.config.models import Training
+from qenc_cli.execution.objectives import Objective
+from qenc_cli.models import optimizers
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """One vector of weights, the `index`-th of its seed, and the rows that it learns from."""
+
+    rows: Array
+    importance: Array
+    seed: int
+    index: int
+
+
+def _batches(
+    learners: Sequence[Learner], orders: Sequence[Array], size: int
+) -> Iterator[tuple[Array, Array]]:
+    """Rows and shares of the loss. A learner that has run out is padded with shares of zero."""
+    steps = -(-max(map(len, orders)) // size)
+    rows = np.zeros((len(learners), steps * size), int)
+    shares = np.zeros(rows.shape)
+    for at, (learner, order) in enumerate(zip(learners, orders, strict=True)):
+        rows[at, : len(order)] = learner.rows[order]
+        # By the full size, so that a short last batch does not give its rows more say.
+        shares[at, : len(order)] = learner.importance[order] / min(size, len(order))
+    for start in range(0, steps * size, size):
+        yield rows[:, start : start + size], shares[:, start : start + size]
+
+
+def train(
+    objective: Objective, learners: Sequence[Learner], weights: int, settings: Training, floor: float
+) -> Array:
+    """The weights before training and after each epoch: (epochs + 1, learners, weights)."""
+    history = np.empty((settings.epochs + 1, len(learners), weights))
+    history[0] = [stream(one.seed, "weights", one.index).uniform(0, 2 * pi, weights) for one in learners]
+    shuffles = [stream(one.seed, "order", one.index) for one in learners]
+    orders = [np.arange(len(one.rows)) for one in learners]
+    loss = optimizers.Loss(objective, settings.loss, floor)
+    longest = max(map(len, orders))
+    if settings.optimizer == "cobyla":
+        return optimizers.cobyla(loss, history, *next(_batches(learners, orders, longest)))
+    size = longest if settings.batch_size == "full" else min(settings.batch_size, longest)
+    streams = [stream(one.seed, "optimizer", one.index) for one in learners]
+    optimizer = optimizers.OPTIMIZERS[settings.optimizer](loss, settings.learning_rate, streams)
+    current = history[0].copy()
+    for epoch in range(1, settings.epochs + 1):
+        # QuClassi's own update takes the rows in file order.
+        if settings.optimizer != "original":
+            orders = [rng.permutation(len(one)) for rng, one in zip(shuffles, orders, strict=True)]
+        for rows, shares in _batches(learners, orders, size):
+            current = optimizer.step(current, rows, shares, epoch)
+        history[epoch] = current
+    return history

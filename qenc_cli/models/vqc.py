@@ -1,0 +1,71 @@
+"""The variational classifier: the encoding, a trained ansatz, and a readout."""
+
+import numpy as np
+from qiskit.circuit import ParameterVector, QuantumCircuit
+from qiskit.circuit.library import n_local
+
+from qenc_cli.arrays import Array
+from qenc_cli.config import models as schema
+from qenc_cli.encodings.base import Encoding, pairs
+from qenc_cli.encodings.circuit_files import read_circuit
+from qenc_cli.errors import InputError
+from qenc_cli.execution.questions import Readout
+from qenc_cli.models.trained import TrainedModel
+
+_ROTATIONS = {"real_amplitudes": ["ry"], "efficient_su2": ["ry", "rz"]}
+
+
+def _blocks(settings: schema.Vqc, qubits: int) -> list[QuantumCircuit]:
+    """The trained circuits, each of which follows an upload of the data."""
+    uploads = settings.reps if settings.reupload else 1
+    if isinstance(settings.ansatz, schema.AnsatzFile):
+        circuit = read_circuit(settings.ansatz.file)[0]
+        if circuit.num_qubits < qubits or not circuit.num_parameters:
+            raise InputError(
+                f"The ansatz {settings.ansatz.file} must have inputs and at least {qubits} qubits, "
+                f"but has {circuit.num_parameters} inputs and {circuit.num_qubits} qubits."
+            )
+        blocks = [circuit] * uploads
+    else:
+        links = pairs(settings.entanglement, qubits)
+        blocks = [
+            n_local(
+                qubits,
+                _ROTATIONS[settings.ansatz],
+                ["cx"] if links else [],
+                links or "full",
+                reps=settings.reps // uploads,
+                skip_final_rotation_layer=upload < uploads - 1,
+            )
+            for upload in range(uploads)
+        ]
+    weights = iter(ParameterVector("w", sum(block.num_parameters for block in blocks)))
+    return [block.assign_parameters([next(weights) for _ in block.parameters]) for block in blocks]
+
+
+def _outcome_classes(readout: str, qubits: int, classes: int) -> Array:
+    outcomes = np.arange(1 << qubits)
+    if readout == "modulo" or (readout == "auto" and classes > 2):
+        # With a power of two, the higher qubits do not matter, and are not measured.
+        return (outcomes if classes & classes - 1 else outcomes[:classes]) % classes
+    if classes > 2:
+        raise InputError(
+            f"`readout: {readout}` tells two classes apart, but the data has {classes}. "
+            "Use `readout: modulo`."
+        )
+    return outcomes[:2] if readout == "first_qubit" else np.bitwise_count(outcomes).astype(int) % 2
+
+
+class Vqc(TrainedModel):
+    def __init__(
+        self, settings: schema.Vqc, encoding: Encoding, training: schema.Training, classes: int
+    ) -> None:
+        super().__init__(settings, encoding, training, classes)
+        # A narrow encoding gets spare qubits, so that every class has an outcome.
+        blocks = _blocks(settings, max(encoding.circuit.num_qubits, (classes - 1).bit_length()))
+        outcomes = _outcome_classes(settings.readout, blocks[0].num_qubits, classes)
+        self.question = Readout(encoding.circuit, blocks, outcomes)
+        self.weight_count = sum(block.num_parameters for block in blocks)
+
+    def learners(self, y: Array) -> list[tuple[Array, Array]]:
+        return [(np.arange(len(y)), self.importance(y))]
