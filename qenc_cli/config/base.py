@@ -1,9 +1,20 @@
 """What all settings share."""
 
+import hashlib
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    ValidationInfo,
+)
 
 from qenc_cli.errors import InputError
 
@@ -11,6 +22,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries `configs` and `data` inside the package; a checkout has them beside it.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 
+MAX_CIRCUIT_BYTES = 5_000_000
 Place = tuple[str | int, ...]
 
 
@@ -29,7 +41,41 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
     return found
 
 
+@dataclass(frozen=True)
+class CircuitSource:
+    """Read once, so that a later edit cannot mix into a run, and workers need no shared disk."""
+
+    path: Path
+    contents: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.contents).hexdigest()
+
+    @property
+    def copy_name(self) -> str:
+        """Where a study's folder keeps it."""
+        return f"circuits/{self.digest[:16]}{self.path.suffix}"
+
+
+def _read_circuit(given: Any, info: ValidationInfo) -> CircuitSource:
+    path = _existing(Path(str(given)), info)
+    if not path.is_file() or path.stat().st_size > MAX_CIRCUIT_BYTES:
+        raise ValueError(f"`{path}` must be a file of at most {MAX_CIRCUIT_BYTES:,} bytes.")
+    return CircuitSource(path, path.read_bytes())
+
+
+def _circuit_path(source: CircuitSource, info: SerializationInfo) -> str:
+    return source.copy_name if info.context == "copied" else str(source)
+
+
 File = Annotated[Path, AfterValidator(_existing)]
+Circuit = Annotated[
+    CircuitSource, PlainValidator(_read_circuit, Path), PlainSerializer(_circuit_path, str)
+]
 Count = Annotated[int, Field(ge=1)]
 Repeats = Annotated[int, Field(ge=1, le=1000)]
 Positive = Annotated[float, Field(gt=0)]

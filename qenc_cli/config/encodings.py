@@ -1,5 +1,6 @@
 """Settings for encodings. `qenc_cli.encodings.<name>.build` makes each one's circuit."""
 
+from dataclasses import replace
 from math import pi
 from typing import Annotated, Any, Literal
 
@@ -8,7 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from qenc_cli.config.base import (
     Count,
     Entanglement,
-    File,
+    Circuit,
     Index,
     Named,
     Positive,
@@ -105,7 +106,7 @@ class CircuitFile(Scaled):
     """Your own OpenQASM 3 or QPY circuit, with one input a feature."""
 
     name: str = "file"
-    file: File = Field(description="the circuit")
+    file: Circuit = Field(description="the circuit")
     transform: Literal["none", "centered", "sqrt", "asin", "acos", "asin_sqrt"] = option(
         "none", "applied to each feature, in [0, 1], before `scale`"
     )
@@ -113,7 +114,7 @@ class CircuitFile(Scaled):
 
     @property
     def title(self) -> str:
-        return self.label or self.file.stem
+        return self.label or self.file.path.stem
 
 
 class FromPython(Named):
@@ -148,8 +149,11 @@ ENCODINGS: dict[str, type[Settings]] = {
 
 
 def _from_python(given: Any) -> Settings | None:
-    if hasattr(given, "circuit") or hasattr(given, "num_qubits"):
-        return FromPython(given=given, label=getattr(given, "label", "custom"))
+    # Copies, since compiled circuits are kept and the caller may go on editing.
+    if hasattr(given, "circuit"):
+        return FromPython(given=replace(given, circuit=given.circuit.copy()), label=given.label)
+    if hasattr(given, "num_qubits"):
+        return FromPython(given=given.copy(), label="custom")
     return None
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from qenc_cli.config.base import (
     Count,
     Entanglement,
-    File,
+    Circuit,
     Named,
     Positive,
     Repeats,
@@ -36,7 +36,7 @@ class QuClassi(Trained):
 
 
 class AnsatzFile(Settings):
-    file: File
+    file: Circuit
 
 
 class Vqc(Trained):

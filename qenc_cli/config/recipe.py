@@ -4,11 +4,8 @@ import random
 from dataclasses import dataclass, replace
 from itertools import product
 from math import log
-from pathlib import Path
 from typing import Any
 
-from qenc_cli.config.base import Settings
-from qenc_cli.config.encodings import FromPython
 from qenc_cli.config.models import Qsvm, Svm, Trained, Training, Tune
 from qenc_cli.errors import InputError
 
@@ -18,15 +15,6 @@ _DEFAULTS = {"C": (0.1, 1.0, 10.0, 100.0), "neighbors": (1, 5, 11, 21)}
 _MOST_COMBINATIONS = 100_000
 
 
-def _within(value: Any) -> list[Any]:
-    """A setting and all that is nested in it."""
-    if isinstance(value, FromPython):
-        return [value]
-    inner = [part for _, part in value] if isinstance(value, Settings) else value
-    nested = inner if isinstance(inner, list | tuple) else ()
-    return [value, *(found for part in nested for found in _within(part))]
-
-
 @dataclass(frozen=True)
 class Recipe:
     """A baseline has no encoding."""
@@ -34,14 +22,6 @@ class Recipe:
     encoding: Any
     model: Any
     training: Training
-
-    @property
-    def files(self) -> list[Path]:
-        return [one for one in _within([self.encoding, self.model]) if isinstance(one, Path)]
-
-    @property
-    def is_from_python(self) -> bool:
-        return any(isinstance(one, FromPython) for one in _within(self.encoding))
 
     def _owner(self, key: str) -> str | None:
         if key == "reps":

@@ -21,12 +21,16 @@ def clean(frames: list[pd.DataFrame], settings: FileData) -> Table:
     if settings.label is None:
         raise InputError(f"`label` must name the class column of {source}: {listing(names, 25)}.")
     label = columns.find(settings.label, names, "label", source)
-    group = None if settings.groups is None else columns.find(settings.groups, names, "groups", source)
+    group = (
+        None if settings.groups is None else columns.find(settings.groups, names, "groups", source)
+    )
     keep, drop, categorical = (
         [columns.find(column, names, key, source) for column in getattr(settings, key) or ()]
         for key in ("keep", "drop", "categorical")
     )
-    wanted = [at for at in dict.fromkeys(keep or range(len(names))) if at not in (label, group, *drop)]
+    wanted = [
+        at for at in dict.fromkeys(keep or range(len(names))) if at not in (label, group, *drop)
+    ]
     frame = _stacked(frames, [label, *wanted, *([] if group is None else [group])])
     missing = columns.MISSING if settings.missing is None else settings.missing
     notes = [f"Read {len(frame):,} rows of {len(names)} columns; the label is `{names[label]}`."]
@@ -60,7 +64,9 @@ def clean(frames: list[pd.DataFrame], settings: FileData) -> Table:
             del features[at]
     notes += [f"Left out as {reason}: {listing(found)}." for reason, found in left_out.items()]
     if not features or frame.empty:
-        raise InputError(f"{source} must have rows and a feature, but none is left. {' '.join(notes)}")
+        raise InputError(
+            f"{source} must have rows and a feature, but none is left. {' '.join(notes)}"
+        )
 
     x, categories = _matrix(list(features.values()))
     y, classes = _classes(labels, names[label], source, settings)
@@ -113,7 +119,9 @@ def _matrix(features: list[pd.Series]) -> tuple[Array, dict[int, list[str]]]:
     return x, categories
 
 
-def _classes(labels: pd.Series, name: str, source: str, settings: FileData) -> tuple[Array, list[str]]:
+def _classes(
+    labels: pd.Series, name: str, source: str, settings: FileData
+) -> tuple[Array, list[str]]:
     classes = list(labels.unique())
     numeric = all(map(columns.is_number, classes))
     numbers = [float(one.replace(",", ".").replace("−", "-")) for one in classes] if numeric else []

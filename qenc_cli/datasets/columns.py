@@ -12,7 +12,9 @@ from qenc_cli.errors import InputError, suggest
 
 MISSING = ("na", "n/a", "nan", "null", "?", "#n/a", "<na>", "-", ".", "–", "—")
 _MOST_CATEGORIES = 100
-_ID_NAME = re.compile(r"(.* )?(id|uuid)|index|idx|row ?(id|names?|number)?|no\.?|nr\.?|#|unnamed: 0")
+_ID_NAME = re.compile(
+    r"(.* )?(id|uuid)|index|idx|row ?(id|names?|number)?|no\.?|nr\.?|#|unnamed: 0"
+)
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
 _GROUPED = {
     ".": r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?",
@@ -78,7 +80,9 @@ def as_numbers(
     """The column as floats, or None if it is text. Its index is (file, row)."""
     if pd.api.types.is_numeric_dtype(values):
         numbers = values.astype(float)
-        numbers = numbers.mask(numbers.isin([float(m) for m in missing if re.fullmatch(_NUMBER, m)]))
+        numbers = numbers.mask(
+            numbers.isin([float(m) for m in missing if re.fullmatch(_NUMBER, m)])
+        )
     else:
         text = as_text(values, missing).dropna()
         plain = _plain(text, name, decimal)

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from qenc_cli.arrays import Array, Arrays, stream
-from qenc_cli.config.data import Data, FitOn, Pca, Scaling
+from qenc_cli.config.data import Data, Pca, Scaling
 from qenc_cli.datasets.splits import Split, split
 from qenc_cli.datasets.table import Table, require_size
 from qenc_cli.errors import InputError
@@ -109,22 +109,23 @@ def _fit_projection(table: Table, rows: bytes, components: int | None) -> Arrays
     return fitted | {"components": axes / np.reshape(spread, (-1, 1)), "offset": offset}
 
 
-def _rows_to_fit(chosen: Split, fit_on: FitOn) -> Array:
-    wider = [chosen.other_classes, chosen.past_first][: ["train", "all_classes", "all_rows"].index(fit_on)]
+def rows_to_fit(chosen: Split, fit_on: str) -> Array:
+    wider = [chosen.other_classes, chosen.past_first][
+        : ["train", "all_classes", "all_rows"].index(fit_on)
+    ]
     return np.sort(np.concatenate([chosen.train, *wider])).astype(np.intp)
 
 
-def available(table: Table, chosen: Split, fit_on: FitOn = "train") -> tuple[int, int]:
-    """The rows and features that a PCA would be fitted on."""
-    rows = _rows_to_fit(chosen, fit_on)
-    return len(rows), len(_fit_projection(table, rows.tobytes(), None)["source"])
+def feature_count(table: Table, chosen: Split) -> int:
+    """Before PCA."""
+    return len(_fit_projection(table, rows_to_fit(chosen, "train").tobytes(), None)["source"])
 
 
 @lru_cache(64)
 def prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> Prepared:
     chosen = split(table, data, seed)
     wanted = pca.components if isinstance(pca.components, int) else None
-    fit_rows = _rows_to_fit(chosen, pca.fit_on).tobytes()
+    fit_rows = rows_to_fit(chosen, pca.fit_on).tobytes()
     fitted = dict(_fit_projection(table, fit_rows, wanted and max(wanted, _COMPONENTS)))
     if wanted:
         signs = np.ones(wanted)
@@ -132,15 +133,21 @@ def prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> 
             signs = stream(seed, "signs").choice([-1.0, 1.0], wanted)
         for key in ("components", "offset"):
             # A rare category can leave one split with fewer features than the others.
-            short = [(0, 0)] * (fitted[key].ndim - 1) + [(0, max(0, wanted - fitted[key].shape[-1]))]
+            short = [(0, 0)] * (fitted[key].ndim - 1) + [
+                (0, max(0, wanted - fitted[key].shape[-1]))
+            ]
             fitted[key] = np.pad(fitted[key], short)[..., :wanted] * signs
     low, span = np.zeros(()), np.ones(())
     if scaling.name != "none":
-        features = _projected(fitted, table.x[_rows_to_fit(chosen, scaling.fit_on)])
+        features = _projected(fitted, table.x[rows_to_fit(chosen, scaling.fit_on)])
         low, span = features.mean(axis=0), features.std(axis=0)
         if scaling.name == "minmax":
             low, span = features.min(axis=0), np.ptp(features, axis=0)
-    fitted |= {"low": low, "span": np.where(span > 0, span, 1), "clip": np.array(scaling.name == "minmax")}
+    fitted |= {
+        "low": low,
+        "span": np.where(span > 0, span, 1),
+        "clip": np.array(scaling.name == "minmax"),
+    }
     rows = {"train": chosen.train, "test": chosen.test}
     return Prepared(
         chosen.classes,

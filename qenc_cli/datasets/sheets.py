@@ -25,7 +25,9 @@ def read_text(data: bytes, path: Path, settings: FileData) -> pd.DataFrame:
     try:
         text = data.decode(settings.text_encoding)
     except LookupError:
-        raise InputError(f"`text_encoding` must name a codec, but is {settings.text_encoding}.") from None
+        raise InputError(
+            f"`text_encoding` must name a codec, but is {settings.text_encoding}."
+        ) from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
@@ -33,7 +35,9 @@ def read_text(data: bytes, path: Path, settings: FileData) -> pd.DataFrame:
             "text, but is not. Save it as UTF-8, or set `text_encoding` (often cp1252 or utf-16)."
         ) from None
     if "\0" in text[:10_000]:
-        raise InputError(f"{path} holds zero bytes. If it is UTF-16, set `text_encoding: utf-16-le`.")
+        raise InputError(
+            f"{path} holds zero bytes. If it is UTF-16, set `text_encoding: utf-16-le`."
+        )
     source = io.StringIO(text, newline=None)
     lines = list(islice(source, _SAMPLE))
     try:
@@ -112,7 +116,11 @@ def _regularity(lines: list[str], separator: str) -> int:
 
 def read_workbook(data: io.BytesIO, path: Path, settings: FileData) -> pd.DataFrame:
     with pd.ExcelFile(data, engine="openpyxl") as book:
-        filled = [name for name in book.sheet_names if not book.parse(name, header=None, nrows=_SAMPLE).empty]
+        filled = [
+            name
+            for name in book.sheet_names
+            if not book.parse(name, header=None, nrows=_SAMPLE).empty
+        ]
         if settings.sheet not in filled and (settings.sheet or len(filled) != 1):
             raise InputError(
                 f"{path} has data on the sheets: {listing(filled) or 'none'}. Name one in `sheet`."
@@ -125,7 +133,9 @@ def read_workbook(data: io.BytesIO, path: Path, settings: FileData) -> pd.DataFr
             na_values=[""],
             nrows=MAX_ROWS + _SAMPLE,
         )
-    sample = [[str(cell).strip() for cell in row] for row in grid.head(_SAMPLE).fillna("").to_numpy()]
+    sample = [
+        [str(cell).strip() for cell in row] for row in grid.head(_SAMPLE).fillna("").to_numpy()
+    ]
     skipped, names = _header(sample, path, settings)
     return _named(grid.iloc[skipped:].infer_objects(), names, skipped)
 
@@ -150,7 +160,11 @@ def _header(sample: Rows, path: Path, settings: FileData) -> tuple[int, list[str
     if settings.header is not None:
         if settings.header > len(sample):
             raise InputError(f"`header` must be a row of {path} up to {len(sample)}.")
-        return (settings.header, sample[settings.header - 1]) if settings.header else (wide[0], numbered)
+        return (
+            (settings.header, sample[settings.header - 1])
+            if settings.header
+            else (wide[0], numbered)
+        )
     label = simplified(str(settings.label))
     if not is_number(label):
         for index in wide:

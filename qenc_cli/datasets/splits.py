@@ -95,7 +95,9 @@ def _test_rows(table: Table, y: Array, pool: Array, count: int, seed: int) -> Ar
         order = interleaved(y[pool][first], rng, least=0)
         taken = order[: 1 + np.argmin(abs(np.cumsum(sizes[order]) - count))]
         is_test = np.isin(member, taken)
-        tested, trained = (np.bincount(y[pool][s], minlength=y.max() + 1) for s in (is_test, ~is_test))
+        tested, trained = (
+            np.bincount(y[pool][s], minlength=y.max() + 1) for s in (is_test, ~is_test)
+        )
         if tested.min() >= 1 and trained.min() >= _LEAST_TO_TRAIN:
             return pool[is_test]
     raise InputError(

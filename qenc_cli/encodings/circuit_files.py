@@ -3,24 +3,23 @@
 import io
 import re
 from functools import lru_cache
-from pathlib import Path
 
 from qiskit import qasm3, qpy
 from qiskit.circuit import ParameterVector, QuantumCircuit
 
+from qenc_cli.config.base import CircuitSource
 from qenc_cli.engine.program import Program
 from qenc_cli.errors import InputError
 
-MAX_BYTES = 5_000_000
 _DIGITS = re.compile(r"(\d+)")
 
 
-def read_circuit(path: Path) -> tuple[QuantumCircuit, int, list[int]]:
+@lru_cache(64)
+def read_circuit(source: CircuitSource) -> tuple[QuantumCircuit, int, list[int]]:
     """The circuit, how many inputs the file declares, and which of them its parameters are."""
-    if not path.is_file() or path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} must be a circuit file of at most {MAX_BYTES:,} bytes.")
+    path = source.path
     try:
-        return _parse(path.read_bytes(), path.suffix.lower() == ".qpy")
+        return _parse(source.contents, path.suffix.lower() == ".qpy")
     # The three libraries behind this raise whatever they meet, with no common base.
     except Exception as error:  # noqa: BLE001
         cause = str(error).strip("'\"") or _syntax_error(error)
@@ -38,7 +37,6 @@ def _syntax_error(error: BaseException) -> str:
     )
 
 
-@lru_cache(64)
 def _parse(contents: bytes, is_qpy: bool) -> tuple[QuantumCircuit, int, list[int]]:
     if is_qpy:
         circuits = qpy.load(io.BytesIO(contents))

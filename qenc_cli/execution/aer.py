@@ -39,14 +39,18 @@ class AerProgram:
         else:
             self._circuit.save_density_matrix(label="result")
         # Aer's fusion rounds away weak channels.
-        self._simulator = AerSimulator(method="density_matrix", fusion_enable=False, zero_threshold=0)
+        self._simulator = AerSimulator(
+            method="density_matrix", fusion_enable=False, zero_threshold=0
+        )
 
     def _run(self, values: Array) -> Array:
         used = set(self._circuit.parameters)
         results = []
         for part in chunks(len(values), 1, 500):
             binds = {p: values[part, at] for at, p in enumerate(self._parameters) if p in used}
-            job = self._simulator.run(self._circuit, parameter_binds=[binds] if used else None, shots=1)
+            job = self._simulator.run(
+                self._circuit, parameter_binds=[binds] if used else None, shots=1
+            )
             found = [np.asarray(one.data.result) for one in job.result().results]
             results += found if used else found * len(values[part])
         return np.array(results)

@@ -69,7 +69,9 @@ def readout_confusions(scheduled: Scheduled, calibration: Calibration, scale: fl
     known = [calibration.facts["qubits"][scheduled.physical[at]] for at in scheduled.measured]
     # However far it is scaled, a readout gets no worse than a coin toss.
     return [
-        confusion(*(min(scale * one[key], max(one[key], 0.5)) for key in ("zero_as_one", "one_as_zero")))
+        confusion(
+            *(min(scale * one[key], max(one[key], 0.5)) for key in ("zero_as_one", "one_as_zero"))
+        )
         for one in known
     ]
 
@@ -129,6 +131,8 @@ def _both_idle(
 
 def _detunings(physical: tuple[int, ...], device: Chip) -> Array:
     """A Latin hypercube of Gaussian offsets in hertz, which converges faster than plain draws."""
-    quantiles = np.array([NormalDist().inv_cdf((i + 0.5) / device.draws) for i in range(device.draws)])
+    quantiles = np.array(
+        [NormalDist().inv_cdf((i + 0.5) / device.draws) for i in range(device.draws)]
+    )
     hertz = 1e3 * device.detuning_khz * device.noise_scale * quantiles / quantiles.std()
     return np.column_stack([stream(qubit, "detuning").permutation(hertz) for qubit in physical])

@@ -59,7 +59,9 @@ class Adjoint:
                     states = self._question.data_program.states(self._values[chosen.ravel()])
                     yield some, batch, states.reshape(*chosen.shape, -1)
 
-    def _forward(self, weights: Array, rows: Array, data: Array) -> tuple[Array, Array, Array, Array]:
+    def _forward(
+        self, weights: Array, rows: Array, data: Array
+    ) -> tuple[Array, Array, Array, Array]:
         """The chances, and the values, final states and what else their gradient needs."""
         question = self._question
         if isinstance(question, Overlap):

@@ -26,7 +26,9 @@ def logical(circuit: QuantumCircuit, prefix: str = "") -> dict[str, int]:
     return {f"{prefix}qubits": circuit.num_qubits, **counts(unrolled(circuit), prefix)}
 
 
-def on_chip(experiment: Experiment, calibration: Calibration, sequence: str | None) -> dict[str, Any]:
+def on_chip(
+    experiment: Experiment, calibration: Calibration, sequence: str | None
+) -> dict[str, Any]:
     scheduled = schedule(experiment, calibration, sequence)
     zz = [hz for a, b, hz in calibration.facts["zz"] if {a, b} <= set(scheduled.physical)]
     return {

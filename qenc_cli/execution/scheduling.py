@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from math import pi
+from threading import Lock
 from typing import Any
 
 from qiskit.circuit import ClassicalRegister, QuantumCircuit
@@ -15,6 +16,9 @@ from qenc_cli.execution.questions import Experiment
 
 # The axis of each π pulse, as an angle from X.
 _SEQUENCES = {"XX": [0, 0], "XpXm": [0, pi], "XY4": [0, pi / 2, pi, -pi / 2]}
+
+# A pass manager keeps state while it runs, and a Dask worker may have several threads.
+_TRANSPILING = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,8 @@ def _routed(experiment: Experiment, calibration: Calibration) -> tuple[QuantumCi
     logical.add_register(ClassicalRegister(len(read)))
     logical.barrier()
     logical.measure(read, range(len(read)))
-    routed = _transpiler(calibration, logical.num_qubits)[1].run(logical)
+    with _TRANSPILING:
+        routed = _transpiler(calibration, logical.num_qubits)[1].run(logical)
     bare, places = QuantumCircuit(routed.num_qubits), {}
     for item in routed.data:
         qubits = [routed.find_bit(qubit).index for qubit in item.qubits]

@@ -38,7 +38,9 @@ class Simulated:
         alike: dict[object, list[int]] = defaultdict(list)
         for index, one in enumerate(requests):
             sampling = one.sampling
-            alike[one.question, sampling.sequence, sampling.mitigate, one.left.tobytes()].append(index)
+            alike[one.question, sampling.sequence, sampling.mitigate, one.left.tobytes()].append(
+                index
+            )
         answers: dict[int, Array] = {}
         for indexes in alike.values():
             found = self._answer([requests[index] for index in indexes])
@@ -69,10 +71,14 @@ class Simulated:
         for rows in chunks(len(left), 8 * len(right) * len(effects), 1 << 28):
             known = sum(program.expectations(left[rows], right, d, effects) for d in noisy.draws)
             known = known / len(noisy.draws)
-            whole = np.concatenate([known, 1 - known.sum(2, keepdims=True)], 2)[..., : len(values.T)]
+            whole = np.concatenate([known, 1 - known.sum(2, keepdims=True)], 2)[
+                ..., : len(values.T)
+            ]
             for request, block in zip(requests, blocks, strict=True):
                 start = starts[request.right.tobytes()]
-                block.append(outcomes.estimate(request, whole[:, start : start + len(request.right)], values))
+                block.append(
+                    outcomes.estimate(request, whole[:, start : start + len(request.right)], values)
+                )
         return [np.concatenate(block) for block in blocks]
 
     def states(self, question: Overlap, values: Array, sequence: str | None = None) -> Array:
@@ -89,7 +95,9 @@ class Simulated:
 
 
 @lru_cache(64)
-def _compiled(executor: Simulated, experiment: Experiment, sequence: str | None) -> tuple[Noisy, Any]:
+def _compiled(
+    executor: Simulated, experiment: Experiment, sequence: str | None
+) -> tuple[Noisy, Any]:
     require_noisy_width(experiment.circuit.num_qubits)
     if isinstance(executor.device, Textbook):
         noisy = with_textbook_noise(experiment, executor.device)
@@ -100,4 +108,6 @@ def _compiled(executor: Simulated, experiment: Experiment, sequence: str | None)
     engine: Any = NoisyProgram
     if executor.engine == "aer":
         from qenc_cli.execution.aer import AerProgram as engine
-    return noisy, engine(noisy.circuit, noisy.measured, experiment.left, experiment.right, noisy.shared)
+    return noisy, engine(
+        noisy.circuit, noisy.measured, experiment.left, experiment.right, noisy.shared
+    )

@@ -32,7 +32,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         if scale is not None:
             if not isinstance(encoding, str | dict):
                 raise InputError("`scale` needs a named encoding; scale your own in its function.")
-            encoding = {**({"name": encoding} if isinstance(encoding, str) else encoding), "scale": scale}
+            encoding = {
+                **({"name": encoding} if isinstance(encoding, str) else encoding),
+                "scale": scale,
+            }
         training = {key: options.pop(key) for key in Training.model_fields if key in options}
         training["class_weight"] = training.get("class_weight", "balanced") or "none"
         model = MODEL.single({"name": self._name, **options})

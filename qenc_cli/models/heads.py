@@ -89,7 +89,9 @@ def _fit_forest(settings: Any, given: Examples) -> Arrays:
     children = [np.column_stack([t.children_left, t.children_right]) for t in trees]
     return {
         "roots": roots,
-        "children": np.vstack([np.where(c < 0, -1, c + r) for c, r in zip(children, roots, strict=True)]),
+        "children": np.vstack(
+            [np.where(c < 0, -1, c + r) for c, r in zip(children, roots, strict=True)]
+        ),
         "feature": np.concatenate([tree.feature for tree in trees]),
         "threshold": np.concatenate([tree.threshold for tree in trees]),
         "shares": np.vstack([tree.value[:, 0] for tree in trees]),

@@ -3,11 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import pi
+from threading import Lock
 
 import numpy as np
 
 from qenc_cli.arrays import Array
 from qenc_cli.execution.objectives import Objective
+
+# qiskit-machine-learning draws from one generator for the whole process.
+_GLOBAL_SEED = Lock()
 
 
 @dataclass(frozen=True)
@@ -85,14 +89,18 @@ class Spsa(Descent):
 
         taken = float(self.steps[learner, 0])
         rate, shift = self.rate / (1 + taken / 100) ** 0.602, 0.2 / (1 + taken) ** 0.101
-        theirs, algorithm_globals.random_seed = algorithm_globals.random_seed, seed
-        end = SPSA(maxiter=1, learning_rate=rate, perturbation=shift).minimize(loss, start).x
-        algorithm_globals.random_seed = theirs
+        with _GLOBAL_SEED:
+            theirs, algorithm_globals.random_seed = algorithm_globals.random_seed, seed
+            end = SPSA(maxiter=1, learning_rate=rate, perturbation=shift).minimize(loss, start).x
+            algorithm_globals.random_seed = theirs
         return end
 
     def step(self, weights: Array, rows: Array, shares: Array, epoch: int) -> Array:
         weights, points = weights.copy(), np.repeat(weights[:, None], 2, axis=1)
-        seeds = {one: int(self.streams[one].integers(1, 2**31)) for one in np.flatnonzero(shares[:, 0]).tolist()}
+        seeds = {
+            one: int(self.streams[one].integers(1, 2**31))
+            for one in np.flatnonzero(shares[:, 0]).tolist()
+        }
         asked: list[Array] = []
 
         def note(point: Array) -> float:
@@ -119,7 +127,9 @@ def cobyla(loss: Loss, history: Array, rows: Array, shares: Array) -> Array:
     for learner in range(learners if epochs else 0):
         tried: list[tuple[float, Array]] = []
 
-        def alone(point: Array, learner: int = learner, tried: list[tuple[float, Array]] = tried) -> float:
+        def alone(
+            point: Array, learner: int = learner, tried: list[tuple[float, Array]] = tried
+        ) -> float:
             value = loss.of(learner)(point[None, None], rows[[learner]], shares[[learner]])
             tried.append((float(value[0, 0]), point.copy()))
             return tried[-1][0]
@@ -130,4 +140,9 @@ def cobyla(loss: Loss, history: Array, rows: Array, shares: Array) -> Array:
     return history
 
 
-OPTIMIZERS: dict[str, type[Descent]] = {"adam": Adam, "sgd": Descent, "original": Original, "spsa": Spsa}
+OPTIMIZERS: dict[str, type[Descent]] = {
+    "adam": Adam,
+    "sgd": Descent,
+    "original": Original,
+    "spsa": Spsa,
+}

@@ -11,7 +11,11 @@ from qenc_cli.encodings.base import Encoding
 from qenc_cli.execution.questions import Overlap
 from qenc_cli.models.trained import TrainedModel
 
-_PAIR_GATES = {"single": [], "dual": [("ryy", "rzz")], "entangled": [("ryy", "rzz"), ("cry", "crz")]}
+_PAIR_GATES = {
+    "single": [],
+    "dual": [("ryy", "rzz")],
+    "entangled": [("ryy", "rzz"), ("cry", "crz")],
+}
 
 
 def learned_state(qubits: int, style: str, layers: int) -> QuantumCircuit:

@@ -30,21 +30,25 @@ class KernelMachine(Model):
 
     question: Overlap
 
-    def __init__(self, settings: Qsvm, encoding: Encoding, training: Training, classes: int) -> None:
+    def __init__(
+        self, settings: Qsvm, encoding: Encoding, training: Training, classes: int
+    ) -> None:
         super().__init__(settings, encoding, training, classes)
         mixed = settings.kernel == "hilbert_schmidt"
-        self.question = Overlap(encoding.circuit, None, "swap" if mixed else settings.overlap, mixed)
+        self.question = Overlap(
+            encoding.circuit, None, "swap" if mixed else settings.overlap, mixed
+        )
 
-    def gram(self, lesson: Lesson, venue: Venue) -> Array:
-        values = self.values(unit_range(lesson.x), lesson.x)
-        request = Request(self.question, values, values, symmetric=True)
-        measured = _measure([request], [lesson], venue)[0][..., 0]
-        return measured if venue.is_exact else svm.positive_semidefinite(measured)
+    def grams(self, lessons: Sequence[Lesson], venue: Venue) -> list[Array]:
+        sides = [self.values(unit_range(lesson.x), lesson.x) for lesson in lessons]
+        requests = [Request(self.question, values, values, symmetric=True) for values in sides]
+        measured = [answer[..., 0] for answer in _measure(requests, lessons, venue)]
+        return measured if venue.is_exact else list(map(svm.positive_semidefinite, measured))
 
     def fit(self, lessons: Sequence[Lesson], venue: Venue) -> list[Arrays]:
         fits = []
-        for lesson in lessons:
-            gram, ranges = self.gram(lesson, venue), unit_range(lesson.x)
+        for lesson, gram in zip(lessons, self.grams(lessons, venue), strict=True):
+            ranges = unit_range(lesson.x)
             machine = svm.fit(gram, lesson.y, self.importance(lesson.y), self.settings.C, True)
             vectors = self.values(ranges, lesson.x[machine["support"]])
             fits.append(ranges | machine | {"vectors": vectors})
@@ -60,7 +64,7 @@ class KernelMachine(Model):
         self, lessons: Sequence[Lesson], folds: Sequence[Folds], variants: Sequence[Any]
     ) -> list[Array]:
         return [
-            self.held_out_on(self.gram(lesson, Venue()), lesson.y, own, variants)
+            self.held_out_on(self.grams([lesson], Venue())[0], lesson.y, own, variants)
             for lesson, own in zip(lessons, folds, strict=True)
         ]
 
@@ -69,15 +73,21 @@ class KernelMachine(Model):
         for kept, left_out in folds:
             columns = gram[:, kept]
             for at, variant in enumerate(variants):
-                machine = svm.fit(columns[kept], y[kept], self.importance(y[kept]), variant.C, False)
-                scores[at, left_out] = svm.decide(machine, columns[left_out][:, machine["support"]])[0]
+                machine = svm.fit(
+                    columns[kept], y[kept], self.importance(y[kept]), variant.C, False
+                )
+                scores[at, left_out] = svm.decide(
+                    machine, columns[left_out][:, machine["support"]]
+                )[0]
         return scores
 
 
 class OnFeatures(Model):
     """A classical learner on each qubit's Bloch vector or, with no encoding, on the features."""
 
-    def __init__(self, settings: Any, encoding: Encoding | None, training: Training, classes: int) -> None:
+    def __init__(
+        self, settings: Any, encoding: Encoding | None, training: Training, classes: int
+    ) -> None:
         super().__init__(settings, encoding, training, classes)
         self.question = encoding and Bloch(encoding.circuit)
         self._head = HEADS[settings.name]

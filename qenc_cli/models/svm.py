@@ -23,9 +23,13 @@ def positive_semidefinite(matrix: Array) -> Array:
     return root @ root.T
 
 
-def fit(data: Array, y: Array, importance: Array, c: float, calibrate: bool, **kernel: Any) -> Arrays:
+def fit(
+    data: Array, y: Array, importance: Array, c: float, calibrate: bool, **kernel: Any
+) -> Arrays:
     """`data` is a Gram matrix, unless `kernel` has other arguments for SVC."""
-    machine = SVC(C=c, max_iter=_MOST_ITERATIONS, random_state=0, **(kernel or {"kernel": "precomputed"}))
+    machine = SVC(
+        C=c, max_iter=_MOST_ITERATIONS, random_state=0, **(kernel or {"kernel": "precomputed"})
+    )
     folds, sharpness = min(_CALIBRATION_FOLDS, np.bincount(y).min()), 1.0
     with config_context(assume_finite=True, skip_parameter_validation=True):
         if calibrate and folds > 1:
@@ -57,6 +61,9 @@ def decide(machine: Arrays, kernel: Array) -> tuple[Array, Array]:
         scores = np.hstack([margins, -margins])
     else:
         first, second = np.eye(machine["duels"].max() + 1)[machine["duels"].T]
-        votes, confidence = (margins >= 0) @ first + (margins < 0) @ second, margins @ (first - second)
+        votes, confidence = (
+            (margins >= 0) @ first + (margins < 0) @ second,
+            margins @ (first - second),
+        )
         scores = votes + confidence / (3 * (abs(confidence) + 1))
     return scores, softmax(machine["sharpness"] * scores, axis=1)

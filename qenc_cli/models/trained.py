@@ -39,7 +39,9 @@ class TrainedModel(Model):
             for index, (rows, importance) in enumerate(self.learners(lesson.y)):
                 learners.append(Learner(start + rows, importance, lesson.seed, index))
             start += len(lesson.y)
-        values = np.concatenate([self.values(f, one.x) for f, one in zip(fits, lessons, strict=True)])
+        values = np.concatenate(
+            [self.values(f, one.x) for f, one in zip(fits, lessons, strict=True)]
+        )
         targets = np.concatenate([lesson.y for lesson in lessons])
         if isinstance(self.question, Overlap):
             targets = np.zeros_like(targets)

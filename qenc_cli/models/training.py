@@ -38,11 +38,17 @@ def _batches(
 
 
 def train(
-    objective: Objective, learners: Sequence[Learner], weights: int, settings: Training, floor: float
+    objective: Objective,
+    learners: Sequence[Learner],
+    weights: int,
+    settings: Training,
+    floor: float,
 ) -> Array:
     """The weights before training and after each epoch: (epochs + 1, learners, weights)."""
     history = np.empty((settings.epochs + 1, len(learners), weights))
-    history[0] = [stream(one.seed, "weights", one.index).uniform(0, 2 * pi, weights) for one in learners]
+    history[0] = [
+        stream(one.seed, "weights", one.index).uniform(0, 2 * pi, weights) for one in learners
+    ]
     shuffles = [stream(one.seed, "order", one.index) for one in learners]
     orders = [np.arange(len(one.rows)) for one in learners]
     loss = optimizers.Loss(objective, settings.loss, floor)

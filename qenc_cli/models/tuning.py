@@ -53,7 +53,7 @@ def tune(
     scores = np.empty((len(lessons), len(candidates)))
     for indexes in alike.values():
         recipes = [recipe.changed(candidates[index]) for index in indexes]
-        model = make(recipes[0], lessons[0].x.shape[1], lessons[0].y.max() + 1)
+        model = make(recipes[0], lessons[0].x.shape[1], int(lessons[0].y.max()) + 1)
         held_out = model.held_out(lessons, all_folds, [one.model for one in recipes])
         for row, lesson, found in zip(scores, lessons, held_out, strict=True):
             row[indexes] = validation_score(lesson, found)

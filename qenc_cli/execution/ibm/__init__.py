@@ -1,0 +1,1 @@
+"""Running on IBM hardware, and paying for each circuit once."""

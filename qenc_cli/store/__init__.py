@@ -1,0 +1,1 @@
+"""Records and files on disk. Loading them executes nothing."""

@@ -1,0 +1,103 @@
+"""A study's folder: its manifest, its lock, and the rule that only qenc's own files are replaced."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from qenc_cli.errors import InputError
+from qenc_cli.store.records import Store, replacing
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+_WRITTEN = "written.txt"
+_PREAMBLE = "Files that qenc wrote here, and so may replace:"
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} must be a folder, but is a file. Choose another `--out`.")
+        self.path, self.store = path, Store(path / "store")
+        self._written: set[str] = set()
+        if (listing := path / _WRITTEN).exists():
+            text = listing.read_text("utf-8", "replace")
+            if text[: len(_PREAMBLE)] != _PREAMBLE[: len(text)]:
+                raise self._foreign(_WRITTEN)
+            self._written = set(text.splitlines()[1:])
+
+    def _foreign(self, name: str) -> InputError:
+        return InputError(
+            f"{self.path / name} was not written by qenc, which will not overwrite it. Move it, or "
+            "choose another `--out`."
+        )
+
+    def manifest(self) -> dict[str, Any]:
+        """Empty if there is none, or if it is damaged."""
+        try:
+            manifest = json.loads((self.path / MANIFEST).read_bytes())
+            version = int(manifest["format_version"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return {}
+        if version > FORMAT:
+            raise InputError(
+                f"{self.path} has format version {version}, but this qenc reads up to {FORMAT}. "
+                "Upgrade qenc."
+            )
+        return manifest
+
+    def require_free(self, *names: str) -> None:
+        for name in names:
+            if name not in self._written and (self.path / name).exists():
+                raise self._foreign(name)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system drops this lock with the process, however that ends."""
+        from filelock import FileLock, Timeout
+
+        self.store.directory.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.store.directory / "qenc.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"Another qenc is already running in {self.path}. Wait for it, or choose another "
+                "`--out`."
+            ) from None
+        try:
+            for draft in self.store.directory.glob("[0-9]*-*.part"):
+                draft.unlink()
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        self.require_free(name)
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if name not in self._written:
+            # Claimed first, so that a kill never leaves a file of ours that looks foreign.
+            with (self.path / _WRITTEN).open("a", encoding="utf-8") as listing:
+                listing.write(f"{_PREAMBLE[listing.tell() :]}\n{name}")
+            self._written.add(name)
+        scratch = path.parent if name.startswith("report/") else self.store.directory
+        with replacing(path, scratch) as file:
+            yield file
+
+    def write(self, name: str, contents: str | bytes) -> None:
+        with self.writing(name) as file:
+            file.write(contents.encode() if isinstance(contents, str) else contents)
+
+    def remove_others(self, directory: str, kept: set[str]) -> None:
+        """Delete what qenc wrote under `directory` before, and has not written this time."""
+        for path in list((self.path / directory).rglob("*")):
+            name = path.relative_to(self.path).as_posix()
+            if name in self._written and name not in kept:
+                path.unlink()
+
+    def update_manifest(self, **sections: Any) -> None:
+        manifest = {"format_version": FORMAT} | self.manifest() | sections
+        self.write(MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")

@@ -1,0 +1,95 @@
+"""Finished work, one file under the hash of all that determines it.
+
+A record is an .npz file whose extra member `facts.json` holds what is not an array. Zip's
+checksums reveal damage, and a damaged record counts as one that is missing.
+"""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from qenc_cli.arrays import Arrays
+
+_FACTS = "facts.json"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError, OSError)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    facts: dict[str, Any]
+    arrays: Arrays = field(default_factory=dict)
+
+
+@contextmanager
+def replacing(path: Path, scratch: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` whole, or not at all."""
+    draft = scratch / f"{os.getpid()}-{path.name}.part"
+    try:
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class Store:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+
+    def _path(self, key: str) -> Path:
+        return self.directory / f"{key}.npz"
+
+    def __contains__(self, key: str) -> bool:
+        return self._path(key).exists()
+
+    def put(self, key: str, record: Record) -> None:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            facts = {"key": key, "arrays": list(record.arrays), "facts": record.facts}
+            archive.writestr(zipfile.ZipInfo(_FACTS), json.dumps(facts))
+            for name, array in record.arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                    np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+        with replacing(self._path(key), self.directory) as file:
+            file.write(packed.getbuffer())
+
+    def get(self, key: str, arrays: bool = True) -> Record | None:
+        try:
+            data = self._path(key).read_bytes()
+        except FileNotFoundError:
+            return None
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                head = json.loads(archive.read(_FACTS))
+                members = {name: archive.read(f"{name}.npy") for name in head["arrays"]}
+            if head["key"] != key:
+                return None
+            wanted = members if arrays else {}
+            return Record(
+                head["facts"], {n: np.lib.format.read_array(io.BytesIO(members[n])) for n in wanted}
+            )
+        except _DAMAGE:
+            return None
+
+    def sound(self, key: str, arrays: bool = False) -> Record | None:
+        """`get`, but a damaged record is removed, so that its work is done again."""
+        if (record := self.get(key, arrays)) is None:
+            self.remove(key)
+        return record
+
+    def remove(self, key: str) -> None:
+        self._path(key).unlink(missing_ok=True)

@@ -1,0 +1,68 @@
+"""CSV files in which users' text stays text, also in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from qenc_cli.store.folder import Folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = Mapping[str, Any]
+_FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
+_TEXT = "dataset encoding model scenario device split trial record physical_qubits job_ids circuit"
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        # Digits past these may depend on the BLAS library, or on what was computed alongside.
+        return f"{round(value, 10) + 0.0:.10g}"
+    if isinstance(value, str) and value.startswith(_FORMULA):
+        return f"'{value}"
+    return value
+
+
+@contextmanager
+def writer(folder: Folder, name: str, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
+    with folder.writing(name) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+        rows = csv.writer(text, lineterminator="\n")
+        rows.writerow(columns)
+        yield lambda row: rows.writerow([_cell(row.get(column)) for column in columns])
+
+
+def write(folder: Folder, name: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    with writer(folder, name, columns) as add:
+        for row in rows:
+            add(row)
+
+
+def _value(text: str, numeric: bool) -> Any:
+    if numeric and _NUMBER.fullmatch(text):
+        return int(text) if text.isdigit() else float(text)
+    return text.removeprefix("'")
+
+
+def read(folder: Folder, name: str) -> "pd.DataFrame":
+    """In a column that mixes numbers and words, as `pca` may, the numbers are numbers."""
+    import pandas as pd
+
+    names = _TEXT.split()
+    frame = pd.read_csv(
+        folder.path / name,
+        dtype=dict.fromkeys(names, "str"),
+        keep_default_na=False,
+        na_values=[""],
+        low_memory=False,
+    )
+    for column in frame.select_dtypes("str"):
+        values = {
+            text: _value(text, column not in names) for text in frame[column].dropna().unique()
+        }
+        if any(text != value for text, value in values.items()):
+            frame[column] = frame[column].map(pd.Series(values, dtype=object))
+    return frame

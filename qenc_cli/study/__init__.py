@@ -1,0 +1,1 @@
+"""Config → trials; fitting and scoring them on workers."""

@@ -1,0 +1,64 @@
+"""The columns that tell a study's rows apart: one for each option that takes several values."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from qenc_cli.config.base import Settings
+
+_TAKEN = "dataset pca encoding model seed scenario device shots split samples loss seeds splits"
+# These have columns of their own in any case.
+_CORE = {("pca", "components"), ("scenario", "shots")}
+
+
+def _options(section: str, thing: Settings) -> dict[str, Any]:
+    return thing.options() | (
+        {"scaling": getattr(thing, "name", None)} if section == "scaling" else {}
+    )
+
+
+def _shown(key: str, value: Any) -> Any:
+    if isinstance(value, Settings):
+        parts = [_shown(name, part) for name, part in value if part is not None]
+        return " ".join(map(str, parts))
+    if isinstance(value, tuple):
+        nested = any(isinstance(part, tuple | Settings) for part in value)
+        joint = " vs " if key == "classes" else "; " if nested else " "
+        return joint.join(str(_shown("", part)) for part in value)
+    if value is None:
+        return "default"
+    return (
+        value
+        if type(value) in (int, float)
+        else str(value).lower()
+        if type(value) is bool
+        else str(value)
+    )
+
+
+class Sweeps:
+    """An option counts as swept if it differs among entries that are shown under one name."""
+
+    def __init__(self, sections: Mapping[str, Iterable[Settings]]) -> None:
+        values: dict[tuple[str, str, str], set[Any]] = defaultdict(set)
+        for section, things in sections.items():
+            for thing in things:
+                for key, value in _options(section, thing).items():
+                    values[section, key, getattr(thing, "title", "")].add(value)
+        swept = dict.fromkeys(at[:2] for at, found in values.items() if len(found) > 1)
+        keys = [key for section, key in swept if (section, key) not in _CORE]
+        self._names = {
+            (section, key): f"{section}_{key}"
+            if key in _TAKEN.split() or keys.count(key) > 1
+            else key
+            for section, key in swept
+            if (section, key) not in _CORE
+        }
+        self.sections = {name: section for (section, _), name in self._names.items()}
+
+    def of(self, **things: Settings | None) -> dict[str, Any]:
+        found = {}
+        for (section, key), name in self._names.items():
+            if (thing := things.get(section)) and key in (options := _options(section, thing)):
+                found[name] = _shown(key, options[key])
+        return found

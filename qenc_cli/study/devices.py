@@ -1,0 +1,87 @@
+"""A config's chips: the backend and each calibration, which stay as first found until `--refresh`."""
+
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from qenc_cli.config.scenarios import Chip, Device
+from qenc_cli.config.study import Config
+from qenc_cli.execution.ibm.account import Account
+from qenc_cli.store.folder import Folder
+from qenc_cli.store.ledger import Ledger
+from qenc_cli.store.records import Record, digest
+
+if TYPE_CHECKING:
+    from qenc_cli.execution.calibration import Calibration
+
+
+class Devices:
+    """With `offline`, a live device that is not pinned yet stays unknown."""
+
+    def __init__(self, config: Config, folder: Folder, refresh: bool, offline: bool) -> None:
+        self._general, self._folder = config.general, folder
+        self._refresh, self._offline = refresh, offline
+        self.account = Account(config.general.instance)
+        self.facts: dict[str, dict[str, Any]] = {}
+        self.keys: dict[str, str] = {}
+        self._new: set[str] = set()
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self._folder.path)
+
+    @cached_property
+    def backend(self) -> str:
+        asked = self._general.backend
+        if asked != "least_busy" or self._offline and asked not in self.ledger.pins:
+            return asked
+        if asked in self.ledger.pins and (self._offline or not self._refresh):
+            return self.ledger.pins[asked]["backend"]
+        return self.account.backend(asked).name
+
+    def named(self, device: Device) -> Device:
+        """With its calibration at hand, and the backend under its real name."""
+        if not isinstance(device, Chip):
+            return device
+        if device.name == "backend":
+            device = device.model_copy(update={"name": self.backend})
+        if device.name not in self.keys:
+            self._find(device.name)
+        return device
+
+    def _find(self, name: str) -> None:
+        pinned = None if self._refresh else self._folder.store.get(digest("calibration", name))
+        if pinned:
+            self.facts[name] = pinned.facts
+        elif name.startswith("fake_") or not self._offline:
+            from qenc_cli.execution.calibration import describe, snapshot
+
+            is_snapshot = name.startswith("fake_")
+            self.facts[name] = (
+                snapshot(name) if is_snapshot else describe(self.account.backend(name))
+            )
+            self._new.add(name)
+        self.keys[name] = digest(self.facts.get(name))
+
+    def calibration(self, device: Device | None) -> "Calibration | None":
+        from qenc_cli.execution.calibration import Calibration
+
+        if device is None or device.name not in self.facts:
+            return None
+        return Calibration(self.keys[device.name], self.facts[device.name])
+
+    def pin(self) -> None:
+        for name, facts in self.facts.items():
+            if name in self._new:
+                self._folder.store.put(digest("calibration", name), Record(facts))
+            self._folder.write(f"calibrations/{name}-{self.keys[name][:8]}.json", json.dumps(facts))
+        asked = self._general.backend
+        chosen = asked == "least_busy" and "backend" in vars(self)
+        if chosen and self.ledger.pins.get(asked, {}).get("backend") != self.backend:
+            self.ledger.append("pin", asked=asked, backend=self.backend)
+
+    def described(self) -> dict[str, Any]:
+        return {
+            name: {"date": facts["date"], "hash": self.keys[name]}
+            for name, facts in self.facts.items()
+        }

@@ -1,0 +1,112 @@
+"""The CSV files, streamed from the store: always exactly the finished part of the current grid."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qenc_cli.store import tables
+from qenc_cli.study.grid import Grid, Group
+from qenc_cli.study.workspace import Workspace
+
+FILES = ("scores.csv", "epochs.csv", "resources.csv")
+_TRIAL = ["dataset", "pca", "encoding", "model"]
+_METRICS = ["accuracy", "loss", "entropy"]
+_SCORES = "balanced_accuracy macro_f1 roc_auc changed deviation p_zero".split()
+_RESOURCES = """qubits depth two_qubit_gates encoding_qubits encoding_depth encoding_two_qubit_gates
+transpiled_depth transpiled_two_qubit_gates duration_us physical_qubits dd_pulses largest_zz_khz
+collisions zero_rows record""".split()
+Add = Callable[[tables.Row], None]
+
+
+def export(workspace: Workspace, grid: Grid) -> int:
+    """Returns how many records are missing. Damaged ones are removed, and so count among them."""
+    folder, swept = workspace.folder, list(grid.swept)
+    of_trials = [name for name in swept if grid.swept[name] != "scenario"]
+    scores = [*_TRIAL, "seed", *swept, "scenario", "device", "shots", "split", "samples"]
+    scores += [*_METRICS, *_SCORES]
+    scores += ["tuned", "validation_accuracy"] * bool(workspace.config.tune)
+    scores += ["job_ids", "calibration", "qpu_seconds"] * any(
+        c.scenario.is_hardware for c in grid.cells
+    )
+    with (
+        tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as add_score,
+        tables.writer(
+            folder, FILES[1], [*_TRIAL, "seed", *of_trials, "epoch", "split", *_METRICS]
+        ) as add_epoch,
+        tables.writer(
+            folder, FILES[2], [*_TRIAL, *swept, "scenario", "device", *_RESOURCES]
+        ) as add_cost,
+    ):
+        sound: set[str] = set()
+        missing = 0
+        for group in grid.groups:
+            missing += sum(
+                _trial(workspace, group, seed, sound, add_score, add_epoch) for seed in group.seeds
+            )
+            missing += _resources(workspace, group, add_cost)
+    return missing
+
+
+def _trial(
+    workspace: Workspace, group: Group, seed: int, sound: set[str], add_score: Add, add_epoch: Add
+) -> int:
+    store, key, cells = workspace.store, group.fit_key(seed), group.cells_of(seed)
+    fit = store.sound(key)
+    if fit and fit.facts["preparation"] not in sound:
+        if store.sound(fit.facts["preparation"]):
+            sound.add(fit.facts["preparation"])
+        else:
+            # Only fitting makes a preparation again.
+            store.remove(key)
+            fit = None
+    trial: dict[str, Any] = {**group.columns, "seed": seed, "trial": key}
+    records = {cell: store.sound(group.score_key(seed, cell)) for cell in cells}
+    if fit is None:
+        return 1 + sum(record is None for record in records.values())
+    epochs = fit.facts["epochs"]
+    for epoch in range(len(epochs["train"]["loss"]) if epochs else 0):
+        for split, metrics in epochs.items():
+            add_epoch(
+                {
+                    **trial,
+                    "epoch": epoch,
+                    "split": split,
+                    **{m: metrics[m][epoch] for m in _METRICS},
+                }
+            )
+    trial["tuned"] = " ".join(f"{name}={value:g}" for name, value in fit.facts["tuned"].items())
+    trial["validation_accuracy"] = fit.facts["validation_accuracy"]
+    for cell, record in records.items():
+        for split, facts in record.facts.items() if record else ():
+            add_score(
+                {
+                    **trial,
+                    **cell.columns,
+                    "split": split,
+                    **facts,
+                    "record": group.score_key(seed, cell),
+                }
+            )
+    return sum(record is None for record in records.values())
+
+
+def _resources(workspace: Workspace, group: Group, add: Add) -> int:
+    missing, seen = 0, set()
+    for cell in group.cells:
+        if (seed := group.exhibitor(cell)) is None:
+            continue
+        key = group.exhibit_key(seed, cell)
+        record = workspace.store.sound(key)
+        missing += record is None
+        # The number of shots changes no circuit.
+        if record and (cell.scenario, cell.device) not in seen:
+            seen.add((cell.scenario, cell.device))
+            add(
+                {
+                    **group.columns,
+                    **cell.columns,
+                    **record.facts,
+                    **record.facts["resources"],
+                    "record": key,
+                }
+            )
+    return missing

@@ -1,0 +1,9 @@
+"""Limits on rows, which the report states too."""
+
+MAX_KERNEL_ROWS = 20_000
+_BASELINE_CELLS = 4_000_000
+
+
+def baseline_rows(features: int) -> int:
+    """The most rows that a baseline trains on, so that an SVM does not outlast the study."""
+    return min(MAX_KERNEL_ROWS, max(1000, _BASELINE_CELLS // features))

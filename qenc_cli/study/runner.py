@@ -1,0 +1,145 @@
+"""Running a study: do what the store lacks, and keep the CSV files up to date meanwhile."""
+
+import time
+from os import PathLike
+from typing import Any
+
+from qenc_cli.config import loading
+from qenc_cli.config.reference import read_reference
+from qenc_cli.config.study import Config
+from qenc_cli.errors import InputError, RunError
+from qenc_cli.study import export
+from qenc_cli.study.grid import Cell, Grid, Group
+from qenc_cli.study.progress import Failures, is_finished
+from qenc_cli.study.results import Results
+from qenc_cli.study.watcher import Watcher
+from qenc_cli.study.workspace import Options, Workspace
+
+_MOST_LISTED = 20
+
+
+class Unfinished(RunError):
+    """Some of the study is missing; `results` has the rest."""
+
+    def __init__(self, message: str, results: Results) -> None:
+        super().__init__(message)
+        self.results = results
+
+
+def run(
+    config: loading.Source,
+    out: str | PathLike[str] | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    yes: bool = False,
+    refresh: bool = False,
+) -> Results:
+    """What `qenc run` does, from a config's path, a bundled config's name, or a dictionary.
+
+    Nothing is sent to IBM unless `yes`. If trials fail, the `RunError` has the rest as `results`.
+    """
+    return run_study(loading.load(config), Options(out, jobs, scheduler, refresh, Watcher(yes)))
+
+
+def unfinished(workspace: Workspace, grid: Grid) -> list[Group]:
+    """The groups with work to do, each checked for whether that work can be done at all."""
+    groups = [group for group in grid.groups if not is_finished(workspace.store, group)]
+    if groups:
+        from qenc_cli.study.costs import Cost
+
+        try:
+            for group in groups:
+                Cost(group, workspace.config.general.engine).check(workspace.devices)
+        except InputError as error:
+            raise InputError(f"{workspace.config.source}: {error}") from None
+    return groups
+
+
+def _uses_hardware(groups: list[Group]) -> bool:
+    return any(
+        cell.scenario.is_hardware for group in groups for cell in (group.venue, *group.cells)
+    )
+
+
+def run_study(config: Config, options: Options) -> Results:
+    if config.general.reference:
+        read_reference(config.general.reference)
+    with Workspace(config, options).opened(*export.FILES, "config.yaml") as workspace:
+        grid, failures = Grid(workspace), Failures()
+        workspace.announce()
+        groups = unfinished(workspace, grid)
+        if _uses_hardware(groups):
+            from qenc_cli.study import hardware
+
+            if hardware.forecast(workspace, groups).circuits:
+                hardware.check_account(workspace)
+        facts = _described(workspace, grid)
+        workspace.begin("study", **facts)
+        stop: RunError | None = None
+        if export.export(workspace, grid):
+            try:
+                _work(workspace, grid, failures)
+            except RunError as error:
+                stop = error
+            finally:
+                workspace.record("study", **facts, failures=failures.listed())
+            export.export(workspace, grid)
+        results = Results(workspace.folder.path)
+    if stop or failures:
+        lines = failures.listed()
+        rest = [f"… and {len(lines) - _MOST_LISTED} more, in manifest.json."] * (
+            len(lines) > _MOST_LISTED
+        )
+        heading = [f"{len(failures):,} of the fits and scores failed:"] * bool(lines)
+        raise Unfinished(
+            "\n".join([*heading, *lines[:_MOST_LISTED], *rest, str(stop or "")]).strip(), results
+        )
+    return results
+
+
+def _work(workspace: Workspace, grid: Grid, failures: Failures) -> None:
+    from qenc_cli.study import hardware
+    from qenc_cli.study.agenda import Agenda
+
+    groups = [group for group in grid.groups if not is_finished(workspace.store, group)]
+    next_export = time.monotonic() + 2
+
+    def export_now_and_then() -> None:
+        nonlocal next_export
+        if (start := time.monotonic()) > next_export:
+            export.export(workspace, grid)
+            # However large the files grow, rewriting them takes a twentieth of the time.
+            next_export = time.monotonic() + max(2, 20 * (time.monotonic() - start))
+
+    agenda = Agenda(workspace, groups, failures)
+    agenda.work(export_now_and_then)
+    if _uses_hardware(groups):
+        export.export(workspace, grid)
+        hardware.run(workspace, groups, failures)
+        agenda.work(export_now_and_then)
+
+
+def _cell_facts(cell: Cell) -> dict[str, Any]:
+    device = cell.device and {"name": cell.device.name, **cell.device.options()}
+    return {"columns": cell.columns, "kind": cell.scenario.name, "device": device}
+
+
+def _described(workspace: Workspace, grid: Grid) -> dict[str, Any]:
+    """What a report needs to know beyond the CSV files."""
+    config, groups = workspace.config, grid.groups
+    splits = sum(
+        len(set(c.scenario.splits)) for g in groups for s in g.seeds for c in g.cells_of(s)
+    )
+    return {
+        "sweeps": grid.swept,
+        "encodings": list(dict.fromkeys(one.title for one in config.encoding)),
+        "models": list(dict.fromkeys(one.title for one in config.model)),
+        "cells": list(map(_cell_facts, grid.cells)),
+        "training": [one.model_dump() for one in config.training],
+        "tune": config.tune and config.tune.model_dump(exclude_none=True),
+        "seeds": len(config.seeds),
+        "rows_expected": splits,
+        "has_reference": config.general.reference is not None,
+        "from_python": [one.title for one in config.encoding if one.name == "python"],
+    }

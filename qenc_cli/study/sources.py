@@ -1,0 +1,143 @@
+"""A config's data sets. Each is read only if the store cannot say enough about it."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qenc_cli import datasets
+from qenc_cli.config.data import AdHoc, Data, Pca, Rows, Scaling
+from qenc_cli.config.study import Config
+from qenc_cli.errors import InputError
+from qenc_cli.store.records import Record, Store, digest
+from qenc_cli.study.identity import METHOD, essence
+
+if TYPE_CHECKING:
+    from qenc_cli.datasets.preparation import Prepared
+    from qenc_cli.datasets.table import Table
+
+_DEFAULT_COMPONENTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Of the first seed's split. `train` and `test` count each class's rows."""
+
+    classes: list[str]
+    train: list[int]
+    test: list[int]
+    features: int
+    pca_rows: dict[str, int]
+    fixed_test: bool
+    pixels: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """A data set with one way to prepare it. `table` is the key of its rows."""
+
+    data: Data
+    pca: Pca
+    scaling: Scaling
+    summary: Summary
+    table: str
+    key: str
+
+    @property
+    def features(self) -> int:
+        return (
+            self.pca.components if isinstance(self.pca.components, int) else self.summary.features
+        )
+
+    @property
+    def varies(self) -> bool:
+        """Whether the seed changes the features."""
+        drawn = self.data.train_size is not None or self.pca.signs == "random"
+        return drawn or not self.summary.fixed_test
+
+    def prepared(self, table: "Table", seed: int) -> "Prepared":
+        from qenc_cli.datasets.preparation import prepare
+
+        return prepare(table, self.data, self.pca, self.scaling, seed if self.varies else 0)
+
+
+class Sources:
+    """`found` gathers new summaries, for whoever may write to the store."""
+
+    def __init__(self, config: Config, store: Store) -> None:
+        self._config, self._store = config, store
+        self._settings: dict[str, Data] = {}
+        self.found: dict[str, Record] = {}
+        self.table = cache(lambda key: datasets.load(self._settings[key]))
+        self.hash_of = cache(self._hash_of)
+        self.summary = cache(self._summary)
+
+    def _hash_of(self, source: Data) -> str:
+        key = digest(datasets.fingerprint(source))
+        self._settings[key] = source
+        return key
+
+    def _keys(self, data: Data) -> tuple[str, str]:
+        table = self.hash_of(datasets.source_of(data))
+        return table, digest(METHOD, table, {key: getattr(data, key) for key in Rows.model_fields})
+
+    def _summary(self, data: Data) -> Summary:
+        table, rows = self._keys(data)
+        key = digest("summary", rows, self._config.seeds[0])
+        if (record := self._store.get(key)) is None:
+            summary = _summarise(self.table(table), data, self._config.seeds[0])
+            record = self.found[key] = Record(asdict(summary))
+        return Summary(**record.facts)
+
+    def setup(self, data: Data, pca: Pca, scaling: Scaling) -> Setup:
+        summary, (table, rows) = self.summary(data), self._keys(data)
+        if pca.components == "auto":
+            fits = summary.features > _DEFAULT_COMPONENTS <= summary.pca_rows[pca.fit_on]
+            pca = pca.changed(components=_DEFAULT_COMPONENTS if fits else "none")
+        if isinstance(data, AdHoc):
+            pca, scaling = Pca(components="none"), Scaling(name="none")
+        if isinstance(pca.components, int):
+            limits = {"features": summary.features, "training rows": summary.pca_rows[pca.fit_on]}
+            noun, most = min(limits.items(), key=lambda item: item[1])
+            if pca.components > most:
+                raise InputError(
+                    f"{self._config.source}: `pca` must be at most {most}, the number of {noun} of "
+                    f"`{data.title}`, but is {pca.components}. Lower it, or write `pca: none`."
+                )
+        else:
+            pca = Pca(components="none")
+        return Setup(data, pca, scaling, summary, table, digest(rows, essence([pca, scaling])))
+
+    def setups(self) -> list[Setup]:
+        config = self._config
+        every = (
+            self.setup(*parts) for parts in product(config.dataset, config.pca, config.scaling)
+        )
+        return list({(one.data, one.key): one for one in every}.values())
+
+    def described(self) -> list[dict[str, Any]]:
+        return [
+            {"name": data.title, "hash": self._keys(data)[0], **asdict(self.summary(data))}
+            for data in self._config.dataset
+        ]
+
+
+def _summarise(table: "Table", data: Data, seed: int) -> Summary:
+    from qenc_cli.datasets.preparation import feature_count, rows_to_fit
+    from qenc_cli.datasets.splits import split
+
+    chosen = split(table, data, seed)
+    train, test = (
+        np.bincount(chosen.y[rows], minlength=len(chosen.classes)).tolist()
+        for rows in (chosen.train, chosen.test)
+    )
+    pca_rows = {on: len(rows_to_fit(chosen, on)) for on in ("train", "all_classes", "all_rows")}
+    notes = [*table.notes]
+    if isinstance(data, AdHoc):
+        notes.append("It is used as it is: `pca` and `scaling` would undo its construction.")
+    fixed = table.test_from is not None
+    features = feature_count(table, chosen)
+    return Summary(chosen.classes, train, test, features, pca_rows, fixed, table.pixels, notes)

@@ -1,0 +1,109 @@
+"""What `run`, `analyze` and `search` all start from: a config, its data and chips, and a folder.
+
+Nothing is written until `begin`, so that bad input touches no earlier result.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from qenc_cli import __version__
+from qenc_cli.config import yaml_file
+from qenc_cli.config.base import CircuitSource
+from qenc_cli.config.study import Config
+from qenc_cli.datasets.table import listing
+from qenc_cli.store.folder import MANIFEST, Folder
+from qenc_cli.study.devices import Devices
+from qenc_cli.study.identity import METHOD, nested
+from qenc_cli.study.sources import Sources
+from qenc_cli.study.watcher import Watcher
+
+_PACKAGES = (
+    "numba",
+    "numpy",
+    "qiskit",
+    "qiskit-aer",
+    "qiskit-ibm-runtime",
+    "scikit-learn",
+    "scipy",
+)
+_MOST_ANNOUNCED = 3
+
+
+@dataclass(frozen=True)
+class Options:
+    out: str | PathLike[str] | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    refresh: bool = False
+    watcher: Watcher = field(default_factory=Watcher)
+
+
+class Workspace:
+    def __init__(self, config: Config, options: Options, offline: bool = False) -> None:
+        self.config, self.options, self.watcher = config, options, options.watcher
+        self.folder = Folder(Path(options.out or Path("results", config.name)))
+        self.folder.manifest()
+        self.store = self.folder.store
+        self.sources = Sources(config, self.store)
+        self.devices = Devices(config, self.folder, options.refresh, offline)
+        self._held = ExitStack()
+        self._is_locked = False
+
+    @contextmanager
+    def opened(self, *outputs: str) -> Iterator["Workspace"]:
+        self.folder.require_free(MANIFEST, *outputs)
+        with self._held:
+            if self.store.directory.exists():
+                self._lock()
+            yield self
+
+    def _lock(self) -> None:
+        if not self._is_locked:
+            self._held.enter_context(self.folder.locked())
+            self._is_locked = True
+
+    def announce(self) -> None:
+        described = self.sources.described()
+        for data in described[:_MOST_ANNOUNCED]:
+            for note in data["notes"]:
+                self.watcher.say(f"{data['name']}: {note}")
+            pairs = zip(data["classes"], data["train"], data["test"], strict=True)
+            counts = listing((f"{name} {train:,} + {test:,}" for name, train, test in pairs), 12)
+            self.watcher.say(f"{data['name']}: training + test rows of each class: {counts}.")
+
+    def begin(self, command: str, **facts: Any) -> None:
+        """Store what was found while planning, and the resolved config."""
+        self._lock()
+        for key, record in self.sources.found.items():
+            self.store.put(key, record)
+        self.devices.pin()
+        for part in nested([self.config.encoding, self.config.model]):
+            if isinstance(part, CircuitSource):
+                self.folder.write(part.copy_name, part.contents)
+        self.record(command, **facts)
+        resolved = self.config.resolved()
+        if (reference := self.config.general.reference) and command == "study":
+            resolved["reference"] = "reference.csv"
+            if reference != (self.folder.path / "reference.csv").resolve():
+                self.folder.write("reference.csv", reference.read_bytes())
+        names = ["config.yaml"] * (command == "study" or "study" not in self.folder.manifest())
+        for name in names + [f"{command}.yaml"] * (command != "study"):
+            # The file that is being run is the user's, whoever wrote it first.
+            if Path(self.config.source).resolve() != (self.folder.path / name).resolve():
+                self.folder.write(name, yaml_file.dump(resolved))
+
+    def record(self, command: str, **facts: Any) -> None:
+        general = self.config.general
+        common = {
+            "title": general.title or self.config.name,
+            "about": general.about,
+            "datasets": self.sources.described(),
+            "calibrations": self.devices.described(),
+        }
+        versions = {"qenc": __version__, "method": METHOD} | {p: version(p) for p in _PACKAGES}
+        self.folder.update_manifest(versions=versions, **{command: common | facts})
