@@ -36,7 +36,7 @@ def load(source: Source, overrides: Sequence[str] = ()) -> Config:
     else:
         path = locate(source)
         (raw, lines), shown = yaml_file.read(path), str(path)
-    changed = [_override(raw, text) for text in overrides] if isinstance(raw, dict) else []
+    changed = override(raw, overrides) if isinstance(raw, dict) else []
     try:
         return build(raw, path.stem, shown, {"folder": path.parent})
     except ConfigError as error:
@@ -49,8 +49,12 @@ def load(source: Source, overrides: Sequence[str] = ()) -> Config:
         raise InputError(f"{shown}{where}: {error}") from None
 
 
+def override(raw: dict[str, Any], texts: Sequence[str]) -> list[str]:
+    """Apply each KEY=VALUE, and return the top-level keys that changed."""
+    return [_override(raw, text) for text in texts]
+
+
 def _override(raw: dict[str, Any], text: str) -> str:
-    """Apply KEY=VALUE, and return the top-level key that it changed."""
     key, equals, value = text.partition("=")
     steps = key.strip().split(".")
     if not equals or not all(steps):

@@ -52,6 +52,7 @@ class Search(Settings):
         "separate", "local gates and CNOTs apart, or as one weighted cost"
     )
     scenario: Literal["ideal", "noisy", "noisy_dd"] = option("ideal", "where circuits are scored")
+    cnot_weight: Positive = option(5.0, "what a CNOT costs in local gates, if weighted")
     C: Positive = option(1.0, "the SVM's inverse strength of regularisation")
 
 

@@ -68,17 +68,22 @@ class KernelMachine(Model):
             for lesson, own in zip(lessons, folds, strict=True)
         ]
 
-    def held_out_on(self, gram: Array, y: Array, folds: Folds, variants: Sequence[Any]) -> Array:
+    def held_out_on(
+        self,
+        gram: Array,
+        y: Array,
+        folds: Folds,
+        variants: Sequence[Any],
+        measured: Array | None = None,
+    ) -> Array:
+        """Left-out rows are classified by the `measured` kernel, where that is another."""
+        measured = gram if measured is None else measured
         scores = np.empty((len(variants), len(y), self.classes))
         for kept, left_out in folds:
-            columns = gram[:, kept]
+            inner, outer = gram[kept][:, kept], measured[left_out][:, kept]
             for at, variant in enumerate(variants):
-                machine = svm.fit(
-                    columns[kept], y[kept], self.importance(y[kept]), variant.C, False
-                )
-                scores[at, left_out] = svm.decide(
-                    machine, columns[left_out][:, machine["support"]]
-                )[0]
+                machine = svm.fit(inner, y[kept], self.importance(y[kept]), variant.C, False)
+                scores[at, left_out] = svm.decide(machine, outer[:, machine["support"]])[0]
         return scores
 
 

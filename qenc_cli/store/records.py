@@ -67,7 +67,8 @@ class Store:
         with replacing(self._path(key), self.directory) as file:
             file.write(packed.getbuffer())
 
-    def get(self, key: str, arrays: bool = True) -> Record | None:
+    def get(self, key: str, only: str | None = None) -> Record | None:
+        """With `only`, just the array of that name is unpacked; all are checked."""
         try:
             data = self._path(key).read_bytes()
         except FileNotFoundError:
@@ -78,16 +79,16 @@ class Store:
                 members = {name: archive.read(f"{name}.npy") for name in head["arrays"]}
             if head["key"] != key:
                 return None
-            wanted = members if arrays else {}
+            wanted = [name for name in members if only in (None, name)]
             return Record(
                 head["facts"], {n: np.lib.format.read_array(io.BytesIO(members[n])) for n in wanted}
             )
         except _DAMAGE:
             return None
 
-    def sound(self, key: str, arrays: bool = False) -> Record | None:
-        """`get`, but a damaged record is removed, so that its work is done again."""
-        if (record := self.get(key, arrays)) is None:
+    def sound(self, key: str) -> Record | None:
+        """A record's facts. A damaged record is removed, so that its work is done again."""
+        if (record := self.get(key, only="")) is None:
             self.remove(key)
         return record
 

@@ -11,7 +11,6 @@ from qenc_cli.study.costs import Cost
 from qenc_cli.study.grid import Cell, Group
 from qenc_cli.study.progress import Failures, due_scores, unfitted
 from qenc_cli.study.tasks import Failure, Task
-from qenc_cli.study.workers import Workers
 from qenc_cli.study.workspace import Workspace
 
 # A task is about this long, so that little is lost to a kill and workers finish together.
@@ -103,8 +102,7 @@ class Agenda:
                 workspace.watcher.expect("Scoring", len(due))
         if not plan:
             return
-        options = workspace.options
-        with Workers(workspace.sources.table, options.jobs, options.scheduler).started() as workers:
+        with workspace.workers() as workers:
             workers.expect(seconds)
             for task, result in workers.finished(self._tasks(plan)):
                 for follower in self._take(task, result):

@@ -12,6 +12,7 @@ from qenc_cli.config.encodings import FromPython
 from qenc_cli.config.models import Logistic, Svm, Trained, Training
 from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.config.scenarios import SCENARIOS, Chip, Device, Scenario, Textbook
+from qenc_cli.config.study import Config
 from qenc_cli.store.records import digest
 from qenc_cli.study.columns import Sweeps
 from qenc_cli.study.identity import essence, nested
@@ -68,8 +69,10 @@ class Group:
 
 
 class Grid:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._config = workspace, workspace.config
+    """Of the workspace's config, or of another on the same data."""
+
+    def __init__(self, workspace: Workspace, config: Config | None = None) -> None:
+        self._workspace, self._config = workspace, config or workspace.config
         config = self._config
         self.setups = workspace.sources.setups()
         self._seeds = config.seeds
@@ -135,7 +138,7 @@ class Grid:
         folds = tune.folds if tune and candidates else 0
         is_baseline = recipe.encoding is None
         what = essence([recipe.encoding, recipe.model, recipe.training])
-        key = digest(setup.key, what, candidates, folds, venue.key, self._behaviour(setup, recipe))
+        key = digest(setup.key, what, candidates, folds, venue.key, self.behaviour(setup, recipe))
         columns = {
             "dataset": setup.data.title,
             "pca": setup.pca.components,
@@ -146,7 +149,7 @@ class Grid:
         seeds = self._seeds[:1] if is_baseline and not setup.varies else self._seeds
         return Group(setup, recipe, candidates, folds, venue, key, columns, seeds, cells)
 
-    def _behaviour(self, setup: Setup, recipe: Recipe) -> object:
+    def behaviour(self, setup: Setup, recipe: Recipe) -> object:
         """A Python function has no contents to hash, so it is known by what it makes of the data."""
         if not any(isinstance(part, FromPython) for part in nested(recipe.encoding)):
             return None
@@ -155,9 +158,10 @@ class Grid:
         return fingerprint(self._workspace.sources.table(setup.table), setup, recipe, self._seeds)
 
     def setup_columns(self, setup: Setup) -> dict[str, Any]:
-        return self.sweeps.of(dataset=setup.data, pca=setup.pca, scaling=setup.scaling)
+        swept = self.sweeps.of(dataset=setup.data, pca=setup.pca, scaling=setup.scaling)
+        return {"dataset": setup.data.title, "pca": setup.pca.components, **swept}
 
-    def _quantum(self, setup: Setup) -> Iterator[Group]:
+    def quantum(self, setup: Setup) -> Iterator[Group]:
         config = self._config
         for encoding, model in product(config.encoding, config.model):
             is_trained = isinstance(model, Trained)
@@ -205,7 +209,7 @@ class Grid:
         groups: list[Group] = []
         projected = {}
         for setup in self.setups:
-            groups += self._quantum(setup)
+            groups += self.quantum(setup)
             if self._config.general.baselines:
                 groups += self.baselines(setup)
                 if setup.pca.components != "none":

@@ -1,7 +1,7 @@
 """A config's data sets. Each is read only if the store cannot say enough about it."""
 
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -64,6 +64,12 @@ class Setup:
         return prepare(table, self.data, self.pca, self.scaling, seed if self.varies else 0)
 
 
+@lru_cache(1)
+def _read(contents: str, settings: Data) -> "Table":
+    """The last table is kept, since `compare` looks at it before it runs its study."""
+    return datasets.load(settings)
+
+
 class Sources:
     """`found` gathers new summaries, for whoever may write to the store."""
 
@@ -71,7 +77,7 @@ class Sources:
         self._config, self._store = config, store
         self._settings: dict[str, Data] = {}
         self.found: dict[str, Record] = {}
-        self.table = cache(lambda key: datasets.load(self._settings[key]))
+        self.table = cache(lambda key: _read(key, self._settings[key]))
         self.hash_of = cache(self._hash_of)
         self.summary = cache(self._summary)
 

@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from joblib import cpu_count
 
 from qenc_cli.engine.machine import set_threads
+from qenc_cli.errors import RunError
 from qenc_cli.study.cluster import Cluster
 from qenc_cli.study.helpers import Helper
 from qenc_cli.study.tasks import Failure, Tables, Task, attempt, one_blas_thread
@@ -83,6 +84,13 @@ class Workers:
                 self._took + time.monotonic() - since,
             )
             since = time.monotonic()
+            yield task, result
+
+    def all(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Any]]:
+        """`finished`, for work that is of no use unless all of it succeeds."""
+        for task, result in self.finished(iter(tasks)):
+            if isinstance(result, Failure):
+                raise RunError(result.cause)
             yield task, result
 
     def _add_place(self, serve: Callable[..., None], *arguments: Any) -> None:

@@ -4,12 +4,12 @@ Nothing is written until `begin`, so that bad input touches no earlier result.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qenc_cli import __version__
 from qenc_cli.config import yaml_file
@@ -21,6 +21,9 @@ from qenc_cli.study.devices import Devices
 from qenc_cli.study.identity import METHOD, nested
 from qenc_cli.study.sources import Sources
 from qenc_cli.study.watcher import Watcher
+
+if TYPE_CHECKING:
+    from qenc_cli.study.workers import Workers
 
 _PACKAGES = (
     "numba",
@@ -66,6 +69,11 @@ class Workspace:
         if not self._is_locked:
             self._held.enter_context(self.folder.locked())
             self._is_locked = True
+
+    def workers(self) -> "AbstractContextManager[Workers]":
+        from qenc_cli.study.workers import Workers
+
+        return Workers(self.sources.table, self.options.jobs, self.options.scheduler).started()
 
     def announce(self) -> None:
         described = self.sources.described()

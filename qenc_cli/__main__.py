@@ -1,0 +1,3 @@
+from qenc_cli.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Describing data and encodings, with no training."""

@@ -1,0 +1,108 @@
+"""The pure tasks of `qenc analyze`: one for the data, and one for each encoding."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from qenc_cli import encodings
+from qenc_cli.analysis import expressibility, geometry
+from qenc_cli.analysis.separability import nearest_agrees, separability
+from qenc_cli.arrays import Array, stream
+from qenc_cli.config.encodings import ZZ
+from qenc_cli.datasets.splits import subsample
+from qenc_cli.datasets.table import Table
+from qenc_cli.encodings.collisions import collisions
+from qenc_cli.engine.machine import chunks
+from qenc_cli.engine.measures import bloch_vectors, fidelities
+from qenc_cli.engine.program import Program
+from qenc_cli.execution import resources
+from qenc_cli.execution.questions import Overlap
+from qenc_cli.execution.simulated import Simulated
+from qenc_cli.models.base import circuit_values, unit_range
+from qenc_cli.models.heads import rbf_kernel, rbf_width
+from qenc_cli.store.records import Record
+from qenc_cli.study.sources import Setup
+
+_MOST_AMPLITUDES = 1 << 24
+_MOST_NOISY_QUBITS = 8
+_MOST_ADVISED_QUBITS = 12
+_ADVICE_ROWS = 600
+_ADVICE_SCALES = (0.125, 0.25, 0.5, 1.0, 2.0)
+_DRAWN_ROWS = 200
+
+
+def _sample(y: Array, count: int, seed: int) -> Array:
+    return subsample(y, max(count, 2 * int(y.max()) + 2), stream(seed, "pairwise"), least=2)
+
+
+def of_data(table: Table, setup: Setup, seed: int, samples: int) -> Record:
+    prepared = setup.prepared(table, seed)
+    x, y = prepared.x["train"], prepared.y["train"]
+    rows = _sample(y, min(samples, _ADVICE_ROWS), seed)
+    advice = _advice(x[rows], y[rows]) if x.shape[1] <= _MOST_ADVISED_QUBITS else {}
+    return Record(asdict(separability(x, y, samples, seed)) | advice)
+
+
+def _advice(x: Array, y: Array) -> dict[str, Any]:
+    """The sparsest entanglement whose ZZ map keeps the classes as well apart as the best one's."""
+    found = {}
+    for pattern in ("none", "linear", "circular", "full"):
+        program = Program(encodings.build(ZZ(name="zz", entanglement=pattern), x.shape[1]).circuit)
+        kernels = (fidelities(program.states(scale * x)) for scale in _ADVICE_SCALES)
+        found[pattern] = max(float(nearest_agrees(1 - kernel, y).mean()) for kernel in kernels)
+    best = max(found.values())
+    enough = best - (best * (1 - best) / len(y)) ** 0.5
+    chosen = next(pattern for pattern, index in found.items() if index >= enough)
+    return {"entanglement_advice": chosen} | {f"si_{name}": index for name, index in found.items()}
+
+
+def of_encoding(
+    table: Table, setup: Setup, seed: int, samples: int, settings: Any, device: Simulated | None
+) -> Record:
+    prepared = setup.prepared(table, seed)
+    x, y = prepared.x["train"], prepared.y["train"]
+    encoding, ranges = encodings.build(settings, x.shape[1]), unit_range(x)
+    question = Overlap(encoding.circuit, None, "inverse")
+    program, values = question.data_program, circuit_values(encoding, ranges, x)
+    rows = _sample(y, min(samples, _MOST_AMPLITUDES // program.size), seed)
+    states, labels = program.states(values[rows]), y[rows]
+    kernel, bloch = fidelities(states), bloch_vectors(states)
+    box = (x.min(axis=0), x.max(axis=0), (2, expressibility.PAIRS, x.shape[1]))
+    sides = [
+        circuit_values(encoding, ranges, side)
+        for side in stream(seed, "expressibility").uniform(*box)
+    ]
+    shares = expressibility.fidelity_histogram(program, sides[0], sides[1])
+    classical = rbf_kernel(x[rows], x[rows], rbf_width(x[rows]))
+    facts: dict[str, Any] = {
+        "kernel_samples": len(rows),
+        "expressibility": expressibility.divergence(shares, program.size),
+        "entanglement": geometry.meyer_wallach(bloch),
+        "alignment": geometry.alignment(kernel, labels),
+        "shots_to_resolve": geometry.shots_to_resolve(kernel),
+        "geometric_difference": geometry.geometric_difference(kernel, classical),
+        "trace_distance": geometry.pure_trace_distance(states, labels),
+        "collisions": collisions(program, values, y),
+        **resources.logical(encoding.circuit),
+    }
+    if device and program.qubits <= _MOST_NOISY_QUBITS:
+        weights = geometry.contrasts(labels)
+        parts = chunks(len(rows), 8 * program.size**2)
+        differences = sum(
+            weights[:, part] @ device.states(question, values[rows[part]]) for part in parts
+        )
+        facts["noisy_trace_distance"] = geometry.mixed_trace_distance(np.asarray(differences))
+        if device.calibration:
+            chip = resources.on_chip(question.preparation, device.calibration, None)
+            facts["transpiled_two_qubit_gates"] = chip["transpiled_two_qubit_gates"]
+    drawn = _sample(labels, _DRAWN_ROWS, seed)
+    drawn = drawn[np.argsort(labels[drawn], kind="stable")]
+    arrays = {
+        "kernel": kernel[np.ix_(drawn, drawn)].astype(np.float32),
+        "bloch": bloch[drawn].astype(np.float32),
+        "labels": labels[drawn],
+        "histogram": shares,
+        "haar": np.exp(expressibility.haar_logs(program.size)),
+    }
+    return Record(facts, arrays)

@@ -1,0 +1,90 @@
+"""`qenc analyze`: plan its tasks, store what they find, and write analysis.csv."""
+
+from typing import Any
+
+from qenc_cli import encodings
+from qenc_cli.analysis import diagnostics
+from qenc_cli.config.models import Knn, Training
+from qenc_cli.config.recipe import Recipe
+from qenc_cli.config.study import Config
+from qenc_cli.execution.simulated import Simulated
+from qenc_cli.store import tables
+from qenc_cli.store.records import digest
+from qenc_cli.study.grid import Grid
+from qenc_cli.study.identity import essence
+from qenc_cli.study.results import Results
+from qenc_cli.study.sources import Setup
+from qenc_cli.study.tasks import Task
+from qenc_cli.study.workspace import Options, Workspace
+
+FILE = "analysis.csv"
+_COLUMNS = """samples si hmi hmi_per_row dsi entanglement_advice si_none si_linear si_circular si_full
+kernel_samples expressibility entanglement alignment shots_to_resolve geometric_difference
+trace_distance device noisy_trace_distance collisions qubits depth two_qubit_gates
+transpiled_two_qubit_gates record"""
+
+
+def data_task(setup: Setup, seed: int, samples: int) -> Task:
+    """Its `about` is the key of its record."""
+    key = digest("separability", setup.key, seed, samples)
+    return Task(diagnostics.of_data, setup.table, (setup, seed, samples), 0.5, key)
+
+
+def analyze(config: Config, options: Options) -> Results:
+    # Describing data is no reason to need an account.
+    with Workspace(config, options, offline=True).opened(FILE, "analysis.yaml") as workspace:
+        grid, store, devices = Grid(workspace), workspace.store, workspace.devices
+        seed, samples = config.seeds[0], config.analysis[0].samples
+        device = devices.named(config.device[0])
+        calibration = devices.calibration(device)
+        noisy = (
+            Simulated(device, calibration)
+            if calibration or device.name not in devices.keys
+            else None
+        )
+        workspace.announce()
+        tasks: list[Task] = []
+        rows: list[tuple[dict[str, Any], str, str]] = []
+        for setup in grid.setups:
+            tasks.append(of_data := data_task(setup, seed, samples))
+            for encoding in config.encoding:
+                behaviour = grid.behaviour(setup, Recipe(encoding, Knn(name="knn"), Training()))
+                key = digest(
+                    of_data.about,
+                    essence([encoding, device]),
+                    behaviour,
+                    devices.keys.get(device.name),
+                )
+                size = 1 << encodings.build(encoding, setup.features).circuit.num_qubits
+                seconds = (
+                    0.3
+                    + 1e-9 * size * 5000 * 20
+                    + (min(samples, sum(setup.summary.train)) / 1500) ** 2
+                )
+                arguments = (setup, seed, samples, encoding, noisy)
+                tasks.append(Task(diagnostics.of_encoding, setup.table, arguments, seconds, key))
+                columns = grid.setup_columns(setup) | {"encoding": encoding.title}
+                columns |= grid.sweeps.of(encoding=encoding) | {"device": noisy and device.title}
+                rows.append((columns, of_data.about, key))
+        sections = ("dataset", "pca", "scaling", "encoding")
+        swept = {name: part for name, part in grid.sweeps.sections.items() if part in sections}
+        names = list(dict.fromkeys(encoding.title for encoding in config.encoding))
+        if missing := [task for task in tasks if not store.sound(task.about)]:
+            workspace.watcher.expect("Analysing", len(missing))
+        workspace.begin("analysis", sweeps=swept, encodings=names, seed=seed)
+        header = ["dataset", "pca", "encoding", *swept, *_COLUMNS.split()]
+        # Emptied first, so that a kill cannot leave an earlier config's rows under this manifest.
+        tables.write(workspace.folder, FILE, header, [])
+        if missing:
+            with workspace.workers() as workers:
+                workers.expect(sum(task.seconds for task in missing))
+                for task, record in workers.all(missing):
+                    store.put(task.about, record)
+                    workspace.watcher.advance("Analysing", 1)
+        results = Results(workspace.folder.path)
+        found = (
+            columns | results.record(data).facts | results.record(key).facts | {"record": key}
+            for columns, data, key in rows
+        )
+        tables.write(workspace.folder, FILE, header, found)
+    return results

@@ -1,0 +1,70 @@
+"""`qenc list`: what a config can name."""
+
+from collections.abc import Iterator, Mapping
+
+from qenc_cli.cli import terminal
+from qenc_cli.config import yaml_file
+from qenc_cli.config.base import Settings
+from qenc_cli.config.data import DATASETS, FileData, Pca, Rows, Scaling
+from qenc_cli.config.describe import expected, properties
+from qenc_cli.config.encodings import ENCODINGS, CircuitFile
+from qenc_cli.config.loading import bundled
+from qenc_cli.config.models import MODELS, Training, Tune
+from qenc_cli.config.scenarios import CHANNELS, SCENARIOS, Chip, Textbook
+from qenc_cli.config.study import Analysis, General, Search
+from qenc_cli.errors import InputError, suggest
+
+_KINDS: dict[str, Mapping[str, type[Settings]]] = {
+    "encodings": ENCODINGS | {"{file: …}": CircuitFile},
+    "models": MODELS,
+    "datasets": DATASETS | {"{path: …}": FileData, "(all of them)": Rows},
+    "devices": {"fake_…, ibm_…, backend": Chip, ", ".join(CHANNELS): Textbook},
+    "configs": {},
+    "settings": {
+        "(top level)": General,
+        "pca": Pca,
+        "scaling": Scaling,
+        "training": Training,
+        "tune": Tune,
+        **{f"scenario: {name}": kind for name, kind in SCENARIOS.items() if "hardware" not in name},
+        "search": Search,
+        "analysis": Analysis,
+    },
+}
+
+
+def _entry(name: str, settings: type[Settings]) -> Iterator[str]:
+    yield f"{name}  {(settings.__doc__ or '').partition(chr(10))[0]}"
+    for key, schema in properties(settings).items():
+        is_shared = key in Rows.model_fields and settings is not Rows
+        is_plain = key in ("name", "label") and settings not in (FileData, Scaling)
+        if not (is_shared or is_plain):
+            default = schema.get("default")
+            shown = "" if default in (None, []) else f" = {yaml_file.dump([default]).strip()[1:-1]}"
+            yield f"    {key}{shown}: {expected(schema)}. {schema.get('description', '')}".rstrip(
+                ". "
+            )
+
+
+def _lines(kind: str) -> Iterator[str]:
+    for name, settings in _KINDS[kind].items():
+        yield from _entry(name, settings)
+    if kind == "configs":
+        yield from (
+            f"{name}  {yaml_file.read(path)[0]['title']}" for name, path in bundled().items()
+        )
+    if kind == "devices":
+        from qenc_cli.execution.calibration import snapshots
+
+        yield f"Snapshots: {', '.join(sorted(snapshots()))}"
+
+
+def show(kind: str | None) -> None:
+    kinds = [name for name in _KINDS if (kind in (name, name[:-1]) if kind else name != "settings")]
+    if not kinds:
+        raise InputError(f"There is no list of `{kind}`. {suggest(kind, _KINDS)}")
+    for name in kinds:
+        terminal.out.print(name.capitalize(), style="bold")
+        terminal.out.print(
+            "\n".join(f"  {line}" for line in _lines(name)), end="\n\n", soft_wrap=True
+        )

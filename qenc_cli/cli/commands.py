@@ -1,0 +1,213 @@
+"""The commands and their arguments."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from qenc_cli import __version__
+
+if TYPE_CHECKING:
+    from qenc_cli.config.study import Config
+    from qenc_cli.study.workspace import Options
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+Source = Annotated[str, Argument(metavar="CONFIG", help="A YAML file, or a bundled config's name.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="The study's folder [default: results/NAME].")
+]
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a dotted key; repeatable.")
+]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use [default: all].")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Refresh = Annotated[bool, Option("--refresh", help="Choose the backend and calibrations anew.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"qenc {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Compare ways to put classical data on a quantum computer. Try: qenc run mnist36"""
+
+
+def _load(source: str | Path, changes: list[str] | None) -> "Config":
+    from qenc_cli.config.loading import load
+
+    return load(source, changes or ())
+
+
+@contextmanager
+def _options(
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    refresh: bool = False,
+    yes: bool = False,
+) -> Iterator["Options"]:
+    from qenc_cli.cli.terminal import watching
+    from qenc_cli.study.workspace import Options
+
+    with watching(yes) as watcher:
+        yield Options(out, jobs, scheduler, refresh, watcher)
+
+
+@app.command()
+def run(
+    config: Source,
+    out: Out = None,
+    changes: Changes = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the grid and its cost; do nothing.")
+    ] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    yes: Annotated[bool, Option("--yes", help="Send jobs to IBM without asking.")] = False,
+    refresh: Refresh = False,
+) -> None:
+    """Run a study, or what is missing of it, and print its table."""
+    loaded = _load(config, changes)
+    from qenc_cli.cli import outputs
+
+    if dry_run:
+        from qenc_cli.study.preview import preview
+
+        with _options(out, jobs, scheduler, refresh) as options:
+            found = preview(loaded, options)
+        return outputs.preview(found, loaded.general.max_qpu_seconds)
+    from qenc_cli.study.runner import Unfinished, run_study
+
+    try:
+        with _options(out, jobs, scheduler, refresh, yes) as options:
+            results = run_study(loaded, options)
+    except Unfinished as partial:
+        outputs.study(partial.results)
+        raise
+    return outputs.study(results)
+
+
+@app.command()
+def report(
+    directory: Annotated[
+        Path, Argument(metavar="[DIR]", help="A study, or a folder of them.")
+    ] = Path("results"),
+) -> None:
+    """Render tables, figures and a page from stored results."""
+    from qenc_cli.cli import outputs
+
+    outputs.reports(directory)
+
+
+@app.command()
+def compare(
+    data: Annotated[Path, Argument(help="CSV, TSV, xlsx, Parquet, NPZ or a folder of IDX files.")],
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The class: a name, or a position from 0.")
+    ] = None,
+    encoding: Annotated[
+        list[str] | None, Option(metavar="NAME|FILE", help="Add an encoding; repeatable.")
+    ] = None,
+    test: Annotated[Path | None, Option(metavar="FILE", help="A separate test file.")] = None,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows to keep on one side of a split.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Use only these; repeatable.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave this out; repeatable.")
+    ] = None,
+    out: Out = None,
+    changes: Changes = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Which encoding suits this data? Write a config, run it, and report."""
+    from qenc_cli.cli import outputs
+    from qenc_cli.study.compare import write_config
+    from qenc_cli.study.runner import run_study
+
+    given = {
+        "path": data,
+        "label": label,
+        "test": test,
+        "groups": groups,
+        "keep": keep,
+        "drop": drop,
+    }
+    with _options(out, jobs, scheduler) as options:
+        path = write_config(given, encoding or [], changes or [], options)
+    with _options(path.parent, jobs, scheduler) as options:
+        results = run_study(_load(path, None), options)
+    outputs.reports(results.path, ranking_only=True)
+    outputs.say(f"To change it, edit {path} and use: qenc run {path} --out {path.parent}")
+
+
+@app.command()
+def analyze(
+    config: Source,
+    out: Out = None,
+    changes: Changes = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Describe the data and the encodings, without training."""
+    loaded = _load(config, changes)
+    from qenc_cli.analysis import runner
+    from qenc_cli.cli import outputs
+
+    with _options(out, jobs, scheduler) as options:
+        results = runner.analyze(loaded, options)
+    outputs.analysis(results)
+
+
+@app.command()
+def search(
+    config: Source,
+    out: Out = None,
+    changes: Changes = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    refresh: Refresh = False,
+) -> None:
+    """Evolve feature maps for the kernel SVM."""
+    loaded = _load(config, changes)
+    from qenc_cli.cli import outputs
+    from qenc_cli.search import runner
+
+    with _options(out, jobs, scheduler, refresh) as options:
+        results = runner.search(loaded, options)
+    outputs.search(results)
+
+
+@app.command("list")
+def list_(
+    kind: Annotated[
+        str | None, Argument(help="encodings, models, datasets, devices, configs or settings.")
+    ] = None,
+) -> None:
+    """Show what a config can name, with the options of each."""
+    from qenc_cli.cli.catalogue import show
+
+    show(kind)
+
+
+@app.command()
+def schema() -> None:
+    """Print the config's JSON schema, for editors."""
+    from qenc_cli.config.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=1))

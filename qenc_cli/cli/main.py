@@ -1,0 +1,57 @@
+"""The process: exit statuses, messages instead of tracebacks, and a Ctrl-C that acts at once."""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+
+from qenc_cli.errors import InputError, RunError
+
+_SHOW_CURSOR = "\x1b[?25h"
+
+
+def _run() -> int:
+    from qenc_cli.cli.commands import app
+
+    try:
+        app(prog_name="qenc")
+    except SystemExit as end:
+        return int(end.code or 0)
+    except InputError as error:
+        return _fail(2, str(error))
+    except RunError as error:
+        return _fail(1, str(error))
+    except OSError as error:
+        return _fail(
+            1, f"{error.filename or 'A file'}: {error.strerror or error}. Finished work is kept."
+        )
+    except Exception as error:
+        if os.environ.get("QENC_TRACEBACK"):
+            raise
+        return _fail(1, f"{type(error).__name__}: {error} (QENC_TRACEBACK=1 shows where).")
+    return 0
+
+
+def _fail(status: int, message: str) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status
+
+
+def main() -> None:
+    os.environ.setdefault("MPLBACKEND", "agg")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    status = [1]
+    # Python hears signals only between the steps of its main thread, so that thread does no work.
+    worker = threading.Thread(target=lambda: status.append(_run()), daemon=True)
+    worker.start()
+    try:
+        while worker.is_alive():
+            worker.join(0.2)
+    except KeyboardInterrupt:
+        note = "\nStopped. Finished work is kept, and the same command resumes.\n"
+        with suppress(OSError):
+            os.write(2, (_SHOW_CURSOR * os.isatty(2) + note).encode())
+        # Every write is atomic, so there is nothing to wait for.
+        os._exit(130)
+    sys.exit(status[-1])

@@ -1,0 +1,88 @@
+"""What the terminal shows: results on standard output, and all else on standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.table import Table as RichTable
+
+from qenc_cli.execution.ibm.billing import Bill
+from qenc_cli.report.document import Block, Table
+from qenc_cli.study.watcher import Watcher
+
+_MOST_ROWS = 40
+_PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
+out, err = Console(**_PLAIN), Console(stderr=True, soft_wrap=True, **_PLAIN)
+
+
+def show(blocks: Iterable[Block], most_rows: int = _MOST_ROWS) -> None:
+    for block in blocks:
+        if isinstance(block, str):
+            out.print(block, end="\n\n", soft_wrap=not out.is_terminal)
+        elif isinstance(block, Table) and block.rows:
+            table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            for at, name in enumerate(block.header):
+                table.add_column(
+                    name, justify="left" if at < block.labels else "right", overflow="fold"
+                )
+            for row in block.rows[:most_rows]:
+                table.add_row(*row)
+            out.print(block.caption, soft_wrap=not out.is_terminal)
+            (out if out.is_terminal else Console(width=250, **_PLAIN)).print(table)
+            hidden = len(block.rows) - most_rows
+            out.print(f"… and {hidden:,} more rows, in the report.\n" if hidden > 0 else "")
+
+
+def pairs(lines: dict[str, str]) -> str:
+    return "\n".join(f"{name + ':':<20}{value}" for name, value in lines.items())
+
+
+class _Shown(Watcher):
+    def __init__(self, yes: bool, progress: Progress) -> None:
+        super().__init__(yes)
+        self._progress = progress
+
+    def say(self, text: str) -> None:
+        err.print(text)
+
+    def _bar(self, kind: str) -> Any:
+        if not any(task.description == kind for task in self._progress.tasks):
+            self._progress.add_task(kind, total=0)
+        return next(task for task in self._progress.tasks if task.description == kind)
+
+    def expect(self, kind: str, count: int) -> None:
+        if count:
+            self._progress.update(self._bar(kind).id, total=self._bar(kind).total + count)
+
+    def advance(self, kind: str, count: int) -> None:
+        bar = self._bar(kind)
+        before = 10 * bar.completed // max(1, bar.total)
+        self._progress.advance(bar.id, count)
+        # A log file gets a line for each tenth of a long job.
+        if (
+            not err.is_terminal
+            and 10 * bar.completed // max(1, bar.total) > before
+            and bar.elapsed > 10
+        ):
+            err.print(f"{kind}: {bar.completed:,.0f} of {bar.total:,.0f}")
+
+    def confirm(self, bill: Bill) -> bool:
+        self._progress.stop()
+        err.print(pairs(bill.lines()))
+        if self.yes or not (sys.stdin and sys.stdin.isatty()):
+            return self.yes
+        err.print("Send this to IBM? [y/N] ", end="")
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+@contextmanager
+def watching(yes: bool = False) -> Iterator[Watcher]:
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(
+        *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
+    ) as bars:
+        yield _Shown(yes, bars)

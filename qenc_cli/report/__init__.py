@@ -1,0 +1,1 @@
+"""Stored results → statistics, tables, figures and a page."""

@@ -1,0 +1,83 @@
+"""The tables of `qenc analyze`."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from qenc_cli.report import labels
+from qenc_cli.report.document import Block, Table
+from qenc_cli.report.words import joined, number
+from qenc_cli.study.results import Results
+
+_DATA = {"samples": "Rows", "si": "SI", "hmi": "HMI", "hmi_per_row": "HMI per row", "dsi": "DSI"}
+_ADVICE = {f"si_{name}": name for name in ("none", "linear", "circular", "full")} | {
+    "entanglement_advice": "Advice"
+}
+_SPACE = {
+    "qubits": "Qubits",
+    "depth": "Depth",
+    "two_qubit_gates": "Two-qubit gates",
+    "expressibility": "Expressibility",
+    "entanglement": "Meyer–Wallach",
+    "shots_to_resolve": "Shots to resolve",
+}
+_CLASSES = {
+    "alignment": "Alignment",
+    "geometric_difference": "Geometric difference",
+    "trace_distance": "Trace distance",
+    "noisy_trace_distance": "… under noise",
+    "collisions": "Collisions",
+}
+
+
+def rows_of(results: Results) -> pd.DataFrame:
+    sweeps = results.manifest["analysis"]["sweeps"]
+    rows = labels.blank_unswept(results.table("analysis.csv"), sweeps)
+    context = labels.varying(rows, labels.context_columns(sweeps)) or ["dataset"]
+    entry = ["encoding", *labels.swept_in(sweeps, "encoding")]
+    return rows.assign(context=labels.label(rows, context), entry=labels.label(rows, entry))
+
+
+def _table(
+    name: str, caption: str, rows: pd.DataFrame, names: dict[str, str], values: dict[str, str]
+) -> Table:
+    lines = rows[[*names, *values]].map(number).to_numpy().tolist()
+    return Table(name, caption, [*names.values(), *values.values()], lines, len(names))
+
+
+def blocks(rows: pd.DataFrame) -> Iterator[Block]:
+    if rows.empty:
+        yield "The analysis is incomplete. Run it again to finish it."
+        return
+    data, by_data = rows.drop_duplicates("context"), {"context": "Data"}
+    names = (by_data if len(data) > 1 else {}) | {"entry": "Encoding"}
+    for context, own in list(rows.groupby("context", sort=False))[:3]:
+        best, advice = own.loc[own.alignment.idxmax()], own.entanglement_advice.iloc[0]
+        collided = [
+            f"{row.collisions:,} under {row.entry}" for row in own.itertuples() if row.collisions
+        ]
+        yield (
+            f"On {context}, the kernel of {best.entry} agrees best with the labels (alignment {best.alignment:.2f})."
+            + f" Rows that share a state with another class: {joined(collided)}." * bool(collided)
+            + f" For a ZZ map, the advised entanglement is {advice}." * isinstance(advice, str)
+        )
+    caption = (
+        "How well each encoding keeps the classes apart; higher is better, but for collisions. A "
+        "geometric difference near 1 means that an RBF kernel can learn whatever this kernel can."
+    )
+    caption += f" Noise is simulated: {rows.device.iloc[0]}." * isinstance(rows.device.iloc[0], str)
+    yield _table("analysis-classes", caption, rows, names, _CLASSES)
+    caption = (
+        "Each encoding's states. Expressibility is 0 for Haar-random states, and Meyer–Wallach 0 for "
+        "product states. A concentrated kernel needs many shots to resolve."
+    )
+    yield _table("analysis-states", caption, rows, names, _SPACE)
+    caption = "The prepared training rows themselves; higher means easier to separate."
+    yield _table("separability", caption, data, by_data, _DATA)
+    caption = (
+        "SI in the ZZ map's feature space, at its best bandwidth, for each entanglement. The advice "
+        "is the sparsest within one standard error of the best."
+    )
+    yield _table(
+        "entanglement", caption, data.dropna(subset="entanglement_advice"), by_data, _ADVICE
+    )

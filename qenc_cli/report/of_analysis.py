@@ -1,0 +1,47 @@
+"""The section that reports `qenc analyze`."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from qenc_cli.report import analysis_tables
+from qenc_cli.report.document import Document, Figure
+from qenc_cli.report.plots import diagnostics
+from qenc_cli.report.plots.style import Palette
+from qenc_cli.study.results import Results
+
+_MOST_SHOWN = 12
+
+
+def add(document: Document, results: Results) -> None:
+    rows = analysis_tables.rows_of(results)
+    document.add(
+        "Analysis", [*analysis_tables.blocks(rows), *(_figures(results, rows) if len(rows) else ())]
+    )
+
+
+def _figures(results: Results, rows: pd.DataFrame) -> Iterator[Figure]:
+    facts = results.manifest["analysis"]
+    where = f" ({rows.context.iloc[0]})" * (rows.context.nunique() > 1)
+    rows = rows[rows.context == rows.context.iloc[0]].head(_MOST_SHOWN)
+    shown = {row.entry: results.record(row.record).arrays for row in rows.itertuples()}
+    palette, classes = Palette(facts["encodings"]), facts["datasets"][0]["classes"]
+    colours = {row.entry: palette(row.encoding)["color"] for row in rows.itertuples()}
+    yield Figure(
+        "kernels",
+        f"Training rows sorted by class{where}: bright squares on the diagonal, dark elsewhere, mean "
+        "that the encoding keeps the classes apart.",
+        partial(diagnostics.kernels, shown, classes),
+    )
+    yield Figure(
+        "fidelities",
+        "The closer the bars follow the black line, the more evenly the encoding fills its state space.",
+        partial(diagnostics.histograms, shown, colours),
+    )
+    yield Figure(
+        "bloch",
+        "Each point is one row's state on one qubit: classes in separate patches are easy to read "
+        "out, and points drawn toward the centre are entangled.",
+        partial(diagnostics.spheres, shown, classes),
+    )

@@ -1,0 +1,40 @@
+"""The Pareto plot of `qenc search`."""
+
+from typing import Any
+
+import pandas as pd
+
+from qenc_cli.report.plots.style import COLOURS, GREY, Palette, legend, panels, wrapped
+
+_FRONT = {"color": "black", "marker": "o", "linestyle": "", "markerfacecolor": "none"}
+_CHOSEN = {"color": COLOURS[4], "marker": "*", "linestyle": "", "markersize": 12, "zorder": 1}
+_CLASSICAL = {"color": GREY, "linestyle": "--", "linewidth": 1}
+_COSTS = {"cnots": "CNOTs", "local_gates": "Local gates"}
+
+
+def pareto(searches: dict[str, tuple[pd.DataFrame, pd.DataFrame]]) -> Any:
+    """One search gets a panel for each cost; several get one each, against CNOTs."""
+    costs = list(_COSTS)[: 2 if len(searches) == 1 else 1]
+    places = [(name, cost) for name in searches for cost in costs]
+    figure, axes = panels(
+        len(places), 2 if len(places) <= 4 else 4, 2.8 if len(places) <= 2 else 2.1
+    )
+    entries: dict[str, dict[str, Any]] = {"front": _FRONT, "recommended": _CHOSEN}
+    for own, (name, cost) in zip(axes, places, strict=True):
+        front, rivals = searches[name]
+        chosen, maps = front[front.recommended], rivals.dropna(subset="circuit")
+        own.plot(front[cost], 100 * front.validation_accuracy, **_FRONT)
+        own.plot(chosen[cost], 100 * chosen.validation_accuracy, **_CHOSEN)
+        palette = Palette(["", *maps["name"][:3], "", *maps["name"][3:]])
+        for row in maps.itertuples():
+            entries[row.name] = palette(row.name) | {"linestyle": "", "markersize": 5}
+            own.plot(getattr(row, cost), 100 * row.validation_accuracy, **entries[row.name])
+        for accuracy in rivals.validation_accuracy[rivals.circuit.isna()]:
+            own.axhline(100 * accuracy, **_CLASSICAL)
+        own.set_xlabel(_COSTS[cost])
+        own.set_title(wrapped(name, 24) * (len(searches) > 1), fontsize=8)
+        own.locator_params("x", integer=True, min_n_ticks=1)
+        own.grid()
+    figure.supylabel("Validation accuracy (%)", fontsize=9)
+    legend(figure, entries | {"classical svm": _CLASSICAL})
+    return figure

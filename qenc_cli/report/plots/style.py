@@ -1,0 +1,97 @@
+"""One look for all figures, and one colour and marker for each encoding."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from qenc_cli.report.words import number
+
+# Okabe and Ito's colours, then Tol's muted ones: both sets are safe for colour-blind readers.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9")
+COLOURS += ("#332288", "#999933", "#882255", "#44AA99", "#000000", "#DDCC77")  # type: ignore[assignment]
+MARKERS = "os^Dv<>PXph*d"
+DASHES = ("-", "--", ":", "-.")
+GREY = "#666666"
+SETTINGS = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#E4E4E4",
+    "legend.frameon": False,
+    "lines.markersize": 4,
+    "lines.linewidth": 1.4,
+    "pdf.fonttype": 42,
+    # A dollar sign in a label is a dollar sign.
+    "text.parse_math": False,
+}
+WIDTH = 7.2
+
+
+class Palette:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = list(names)
+
+    def __call__(self, name: str) -> dict[str, Any]:
+        if name not in self._names:
+            return {"color": GREY, "marker": "o"}
+        at = self._names.index(name)
+        return {"color": COLOURS[at % len(COLOURS)], "marker": MARKERS[at % len(MARKERS)]}
+
+
+def wrapped(text: str, width: int = 30) -> str:
+    return textwrap.fill(text, width, max_lines=4, placeholder="…")
+
+
+def panels(count: int, columns: int, height: float, **shared: Any) -> tuple[Figure, list[Any]]:
+    """`height` is that of one row."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    width = min(WIDTH, 1.4 + 3.2 * columns) if columns <= 4 else 1.7 * columns
+    figure = Figure((width, rows * height + 0.5), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    for above in axes[count - columns : count]:
+        above.tick_params(labelbottom=True)
+    return figure, axes[:count]
+
+
+def single(height: float) -> tuple[Figure, Any]:
+    figure = Figure((WIDTH, height), layout="constrained")
+    return figure, figure.subplots()
+
+
+def legend(figure: Figure, entries: dict[str, dict[str, Any]]) -> None:
+    """Above the axes, where it hides nothing."""
+    names = [wrapped(name, 34) for name in entries]
+    widest = max(len(line) for name in names for line in name.splitlines() or [""])
+    columns = max(1, min(len(names), int(figure.get_figwidth() / (0.55 + 0.075 * widest))))
+    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(names) // columns))
+    handles = [Line2D([], [], **style) for style in entries.values()]
+    figure.legend(handles, names, loc="outside upper center", ncols=columns)
+
+
+def value_axis(axes: Any, values: Iterable[float]) -> None:
+    """Logarithmic if the values are spaced that way; a zero then gets a place of its own."""
+    steps = sorted(set(values))
+    positive = [value for value in steps if value > 0]
+    gaps = np.diff(positive)
+    if len(positive) > 2 and positive[-1] >= 10 * positive[0] and gaps[-1] > 3 * gaps[0]:
+        if len(positive) < len(steps):
+            axes.set_xscale("symlog", linthresh=positive[0], linscale=0.35)
+        else:
+            axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_xticks(steps[:: -(-len(steps) // 8)])
+    elif len(steps) <= 4:
+        axes.set_xticks(steps)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(round(value, 12))))
+    if axes.get_xscale() != "linear" and len(steps) > 4 and axes.get_gridspec().ncols > 2:
+        axes.tick_params("x", labelrotation=90)

@@ -1,0 +1,75 @@
+"""What each circuit costs, and what an encoding loses before any model sees it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from qenc_cli.report.document import Table
+from qenc_cli.report.study import Study
+from qenc_cli.report.words import counted, joined, number
+
+_LOGICAL = {
+    "encoding_qubits": "Encoding: qubits",
+    "encoding_depth": "Encoding: depth",
+    "encoding_two_qubit_gates": "Encoding: two-qubit gates",
+    "qubits": "Circuit: qubits",
+    "depth": "Circuit: depth",
+    "two_qubit_gates": "Circuit: two-qubit gates",
+}
+_TRANSPILED = {
+    "transpiled_depth": "Depth",
+    "transpiled_two_qubit_gates": "Two-qubit gates",
+    "duration_us": "Duration (µs)",
+    "dd_pulses": "DD pulses",
+    "physical_qubits": "Physical qubits",
+}
+
+
+def _table(
+    name: str, caption: str, rows: pd.DataFrame, names: dict[str, str], values: dict[str, str]
+) -> Table:
+    # Data sets and settings that give the same circuit are not listed apart.
+    if rows.groupby(list(names))[list(values)].nunique().gt(1).any(axis=None):
+        narrow = (
+            rows.groupby(["pca", *names], dropna=False)[list(values)].nunique().le(1).all(axis=None)
+        )
+        names = ({"pca": "PCA"} if narrow else {"context": "Data"}) | names
+    lines = rows.drop_duplicates([*names, *values])[[*names, *values]].map(number)
+    return Table(
+        name, caption, [*names.values(), *values.values()], lines.to_numpy().tolist(), len(names)
+    )
+
+
+def tables(study: Study) -> Iterator[Table]:
+    rows, names = study.resources, {"contender": "Contender"}
+    if rows.empty:
+        return
+    caption = (
+        "The encoding alone, and the whole circuit that is measured, in one-qubit gates and CX."
+    )
+    yield _table("resources", caption, rows, names, _LOGICAL)
+    on_chip = rows[rows.physical_qubits.notna()]
+    if len(on_chip):
+        caption = "The whole circuit, transpiled and scheduled, with its readout. Depth counts virtual RZ gates."
+        where = {"scenario": "Scenario", "device": "Device"} | (
+            {"sequence": "Sequence"} if "sequence" in rows else {}
+        )
+        yield _table(
+            "transpiled", caption, on_chip.fillna({"sequence": ""}), where | names, _TRANSPILED
+        )
+
+
+def losses(study: Study) -> Iterator[str]:
+    rows = study.resources[study.resources.context == next(iter(study.contexts))].drop_duplicates(
+        "entry"
+    )
+    where = f" ({rows.context.iloc[0]})" if len(study.contexts) > 1 and len(rows) else ""
+    if collided := [
+        f"{row.collisions:,} under {row.entry}" for row in rows.itertuples() if row.collisions
+    ]:
+        yield (
+            f"Collisions{where}: some training rows get the very same state as a row of another "
+            f"class, so that no model can tell them apart. In the first seed these are {joined(collided)}."
+        )
+    for row in rows[rows.zero_rows > 0].itertuples():
+        yield f"Under {row.entry}, {counted(row.zero_rows, 'all-zero row')} became the state |0…0⟩{where}."

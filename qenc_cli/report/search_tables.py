@@ -1,0 +1,169 @@
+"""The tables of `qenc search`, and its test of the two claims about entanglement."""
+
+from collections.abc import Iterator
+from math import atanh, sqrt, tanh
+
+import pandas as pd
+
+from qenc_cli.report import labels
+from qenc_cli.report.document import Block, Table
+from qenc_cli.report.words import number, percent
+from qenc_cli.study.results import Results
+
+_INDEXES = {"si": "SI", "hmi_per_row": "HMI per row", "dsi": "DSI"}
+_LEAST_DATA_SETS = 5
+
+
+def rows_of(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`search` names a search apart from its seed, and `context` its data."""
+    sweeps = results.manifest["search"]["sweeps"]
+    frames = [
+        labels.blank_unswept(results.table(name), sweeps) for name in ("front.csv", "rivals.csv")
+    ]
+    context = labels.varying(frames[0], labels.context_columns(sweeps)) or ["dataset"]
+    search = context + labels.swept_in(sweeps, "search")
+    front, rivals = (
+        f.assign(context=labels.label(f, context), search=labels.label(f, search)) for f in frames
+    )
+    return front, rivals
+
+
+def _scores(row: pd.Series) -> list[str]:
+    return [
+        number(row.local_gates),
+        number(row.cnots),
+        percent(row.validation_accuracy),
+        percent(row.test_accuracy),
+    ]
+
+
+def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
+    if front.empty:
+        yield "The search is incomplete. Run it again to finish it."
+        return
+    keys = ["search", "seed"]
+    chosen = front[front.recommended].set_index(keys)
+    # With one feature there are no pairs, and the ZZ map is the Z map.
+    zz = (
+        rivals[rivals["name"].isin(["z", "zz full"])]
+        .drop_duplicates(keys, keep="last")
+        .set_index(keys)
+        .loc[chosen.index]
+    )
+    svm = rivals[rivals.circuit.isna()].set_index(keys).loc[chosen.index]
+    first = chosen.iloc[0]
+    yield (
+        f"For {chosen.index[0][0]}, seed {chosen.index[0][1]}, the recommended circuit is {first.circuit}: "
+        f"{number(first.cnots)} CNOTs and {number(first.local_gates)} local gates, with {percent(first.test_accuracy)}% test "
+        f"accuracy. The tuned full ZZ map has {number(zz.cnots.iloc[0])} CNOTs and {percent(zz.test_accuracy.iloc[0])}%, "
+        f"and the classical SVM {percent(svm.test_accuracy.iloc[0])}%. Validation accuracies chose "
+        "among thousands of circuits, so they flatter; the test accuracies chose nothing."
+    )
+    if len(chosen) > 1:
+        matched = (chosen.validation_accuracy >= zz.validation_accuracy) & (
+            2 * chosen.cnots <= zz.cnots
+        )
+        parts = {"cnots": chosen.cnots, "zz cnots": zz.cnots}
+        parts |= {
+            f"{who} {what}": 100 * rows[f"{what}_accuracy"]
+            for what in ("validation", "test")
+            for who, rows in (("own", chosen), ("zz", zz))
+        }
+        means = (
+            pd.DataFrame(parts | {"svm": 100 * svm.test_accuracy})
+            .groupby("search", sort=False)
+            .mean()
+        )
+        tally = matched.groupby("search", sort=False).agg(lambda own: f"{own.sum()} of {len(own)}")
+        header = [
+            "Search",
+            "CNOTs",
+            "ZZ: CNOTs",
+            "Validation",
+            "ZZ: validation",
+            "Test",
+            "ZZ: test",
+            "SVM: test",
+            "Matched",
+        ]
+        caption = (
+            "Recommended circuits beside the tuned full ZZ map, as means over seeds. Matched counts the "
+            "seeds in which it reaches that map's validation accuracy with at most half its CNOTs."
+        )
+        yield Table(
+            "recommended",
+            caption,
+            header,
+            [[name, *(f"{v:.1f}" for v in row), tally[name]] for name, row in means.iterrows()],
+        )
+        yield from _claims(front)
+    own, theirs = (
+        rows[(rows.search == chosen.index[0][0]) & (rows.seed == chosen.index[0][1])]
+        for rows in (front, rivals)
+    )
+    lines = [
+        [row.circuit + " (recommended)" * row.recommended, *_scores(row)]
+        for _, row in own.iterrows()
+    ]
+    lines += [[row["name"], *_scores(row)] for _, row in theirs.iterrows()]
+    caption = "That search's front, then the standard maps at their best scale. Accuracies are in %; validation's is balanced."
+    yield Table("front", caption, ["Circuit", "Local gates", "CNOTs", "Validation", "Test"], lines)
+
+
+def rank_correlation(a: pd.Series, b: pd.Series) -> tuple[float, float, float] | None:
+    """Spearman's, with a 95% interval by Fisher's transform and Bonett and Wright's variance."""
+    if min(a.nunique(), b.nunique()) < 2:
+        return None
+    r = float(a.rank().corr(b.rank()))
+    centre, reach = atanh(max(-0.9999, min(0.9999, r))), 1.96 * sqrt((1 + r * r / 2) / (len(a) - 3))
+    return r, tanh(centre - reach), tanh(centre + reach)
+
+
+def _claims(front: pd.DataFrame) -> Iterator[Block]:
+    """Data sets are the units: seeds of one data set are no independent evidence."""
+    from scipy.special import stdtrit
+
+    if front.context.nunique() < _LEAST_DATA_SETS:
+        return
+    searches = front.groupby(["search", "seed"], sort=False)
+    best = front.loc[searches.validation_accuracy.idxmax()].assign(
+        mean_cnots=searches.cnots.mean().to_numpy()
+    )
+    if "objectives" in front:
+        lines = []
+        for name, rows, column in (
+            ("Mean over the front", best, "mean_cnots"),
+            ("Most accurate circuit", best, "cnots"),
+            ("Recommended circuit", front[front.recommended], "cnots"),
+        ):
+            means = rows.pivot_table(column, "context", "objectives")
+            gap = means.separate - means.weighted
+            reach = stdtrit(len(gap) - 1, 0.975) * gap.sem()
+            shown = [
+                number(value, ".2f")
+                for value in (means.separate.mean(), means.weighted.mean(), gap.mean())
+            ]
+            lines.append(
+                [
+                    name,
+                    *shown,
+                    f"{number(gap.mean() - reach, '.2f')} to {number(gap.mean() + reach, '.2f')}",
+                ]
+            )
+        caption = f"Do separate objectives keep more CNOTs? Means over {len(gap)} data sets, with a paired 95% t-interval."
+        yield Table(
+            "objectives",
+            caption,
+            ["CNOTs of", "Separate", "Weighted", "Difference", "Interval"],
+            lines,
+        )
+        best = best[best.objectives == "separate"]
+    means, lines = best.groupby("context")[["cnots", *_INDEXES]].mean(), []
+    for column, name in _INDEXES.items():
+        found = rank_correlation(means[column], means.cnots)
+        shown = [number(value, ".2f") for value in found or ()]
+        lines.append(
+            [name, shown[0], f"{shown[1]} to {shown[2]}"] if found else [name, "undefined", ""]
+        )
+    caption = f"Do the indexes predict the CNOTs of the most accurate circuit? Spearman's correlation over {len(means)} data sets, with a 95% interval."
+    yield Table("correlations", caption, ["Index", "Correlation", "Interval"], lines)

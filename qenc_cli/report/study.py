@@ -1,0 +1,126 @@
+"""A study's scores, labelled so that nothing but seeds is ever pooled.
+
+A *context* is a data set with its preparation. A *contender* is an encoding (`entry`, with its swept
+options) under a model and training (`variant`). A *cell* is a scenario, device and number of shots.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from qenc_cli.report import labels
+from qenc_cli.study.results import Results
+
+UNEVEN = 1.5
+METRIC_NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
+
+
+class Study:
+    def __init__(self, results: Results) -> None:
+        self.results, self.facts = results, results.manifest["study"]
+        self.sweeps: dict[str, str] = self.facts["sweeps"]
+        self.encodings: list[str] = self.facts["encodings"]
+        everything = results.scores
+        quantum = everything[everything.encoding != "none"]
+        self.context_columns = labels.varying(quantum, labels.context_columns(self.sweeps))
+        self.variant_columns = ["model"] * (len(self.facts["models"]) > 1)
+        self.variant_columns += labels.swept_in(self.sweeps, "model", "training")
+        planned = pd.DataFrame([cell["columns"] for cell in self.facts["cells"]])
+        self.cell_columns = ["scenario", *labels.varying(planned, ["device"])]
+        self.cell_columns += labels.swept_in(self.sweeps, "scenario", "device")
+        self.cell_columns += labels.varying(planned, ["shots"])
+        planned = planned.reindex(columns=list(dict.fromkeys([*planned, *self.cell_columns])))
+        self._planned = labels.blank_unswept(planned, self.sweeps)
+        names = labels.label(self._planned, self.cell_columns)
+        self.cells: dict[str, dict[str, Any]] = dict(zip(names, self.facts["cells"], strict=True))
+        self.scores = self.labelled(quantum)
+        self.baselines = everything[everything.encoding == "none"].assign(
+            contender=lambda rows: rows.model
+        )
+        uneven = any(
+            max(one["train"]) > UNEVEN * min(one["train"]) for one in self.facts["datasets"]
+        )
+        self.metric = "balanced_accuracy" if uneven else "accuracy"
+        self.metric_name = METRIC_NAMES[self.metric]
+
+    def labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
+        frame = frame.assign(
+            **{column: None for column in self.cell_columns if column not in frame}
+        )
+        options = labels.swept_in(self.sweeps, "encoding", "model", "dataset")
+        frame = labels.blank_unswept(frame, {column: self.sweeps[column] for column in options})
+        for column in labels.swept_in(self.sweeps, "scenario", "device"):
+            # By the plan, not by the rows, of which a partial study may have only some.
+            owners = self._planned[self._planned[column].notna()][self.sweeps[column]]
+            owner = frame[self.sweeps[column]]
+            frame[column] = frame[column].where(owner.isin(owners) | owner.isna())
+        entry = ["encoding", *labels.swept_in(self.sweeps, "encoding")]
+        # Scored ideally, a model that trained under a swept device is told apart by that device.
+        trained = labels.swept_in(self.sweeps, "device") * ("trained_on" in self.sweeps)
+        device_free = frame.assign(**{c: frame[c].where(frame.device.notna()) for c in trained})
+        return frame.assign(
+            context=labels.label(frame, self.context_columns),
+            entry=labels.label(frame, entry),
+            variant=labels.label(frame, self.variant_columns + trained),
+            contender=labels.label(frame, entry + self.variant_columns + trained),
+            cell=labels.label(device_free, self.cell_columns),
+        )
+
+    @cached_property
+    def resources(self) -> pd.DataFrame:
+        rows = self.labelled(self.results.resources)
+        return rows.assign(where_run=labels.label(rows, self.place_columns))
+
+    @property
+    def place_columns(self) -> list[str]:
+        """Those of a cell's columns that change its circuits."""
+        return [column for column in self.cell_columns if column != "shots"]
+
+    def where_run(self, cell: str) -> str:
+        return labels.label(
+            self._planned.iloc[[list(self.cells).index(cell)]], self.place_columns
+        ).iloc[0]
+
+    @cached_property
+    def contexts(self) -> dict[str, pd.DataFrame]:
+        return dict(iter(self.scores.groupby("context", sort=False)))
+
+    @cached_property
+    def splits(self) -> list[str]:
+        return [split for split in ("test", "train") if (self.scores.split == split).any()]
+
+    @cached_property
+    def headline(self) -> str:
+        """The cell that encodings are ranked in: the ideal one with the most shots, if there is one."""
+        present = self.scores.cell[self.scores.split == self.splits[0]].unique()
+        return max(
+            present,
+            key=lambda name: (self.cells[name]["kind"] == "ideal", shots_of(self.cells[name])),
+        )
+
+    def leading(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[(rows.split == self.splits[0]) & (rows.cell == self.headline)]
+
+    def baselines_of(self, rows: pd.DataFrame, split: str) -> pd.DataFrame:
+        """The baselines of the context that `rows` lie in."""
+        first, found = rows.iloc[0], self.baselines[self.baselines.split == split]
+        for column in self.context_columns:
+            if pd.notna(first[column]):
+                is_raw = found.model.str.endswith("_raw") & (
+                    self.sweeps.get(column, column) != "dataset"
+                )
+                found = found[(found[column] == first[column]) | is_raw]
+        return found
+
+    def data_of(self, rows: pd.DataFrame) -> dict[str, Any]:
+        return next(one for one in self.facts["datasets"] if one["name"] == rows.dataset.iloc[0])
+
+    @property
+    def missing(self) -> int:
+        return self.facts["rows_expected"] - len(self.results.scores)
+
+
+def shots_of(cell: dict[str, Any]) -> float:
+    shots = cell["columns"]["shots"]
+    return float("inf") if shots == "exact" else shots

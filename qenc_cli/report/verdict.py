@@ -1,0 +1,164 @@
+"""The plain sentences that a report opens with."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from qenc_cli.report.comparisons import Contest, Difference
+from qenc_cli.report.study import Study
+from qenc_cli.report.words import counted, joined, percent, points
+
+_MOST_NAMED = 4
+
+
+def state(study: Study) -> Iterator[str]:
+    if study.missing > 0:
+        done = study.scores.groupby("cell").size()
+        absent = [cell for cell in study.cells if cell not in done]
+        absent += [one for one in study.encodings if one not in set(study.scores.encoding)]
+        yield (
+            f"This study is incomplete: {study.missing:,} of its {study.facts['rows_expected']:,} "
+            f"scores are missing{', among them all of ' + joined(absent) if absent else ''}. "
+            "Run it again to finish it."
+        )
+    for failure in study.facts.get("failures", [])[:_MOST_NAMED]:
+        yield f"Failed: {failure}"
+
+
+def best(contest: Contest) -> str:
+    study, top = contest.study, contest.quantum[0]
+    value = contest.ranking[top]
+    low, high = (percent(min(1, max(0, end))) for end in value.interval)
+    split = "test" if study.splits[0] == "test" else "training"
+    score = f"{percent(value.mean)}% {split} {study.metric_name} ({study.headline}; 95% interval {low}–{high})"
+    where = f"For {contest.name}: " if contest.name else ""
+    if len(contest.leaders) == 1:
+        return f"{where}{top} reaches {score}."
+    if len(contest.tied) > 1:
+        return f"{where}No clear difference between {joined(contest.tied, 12)}. The highest is {top}, with {score}."
+    named = "" if top == contest.tied[0] else f" ({top})"
+    second = contest.leaders[1]
+    return (
+        f"{where}The best encoding is {contest.tied[0]}{named}, with {score}, clearly ahead of "
+        f"{second} at {percent(contest.ranking[second].mean)}%."
+    )
+
+
+def classical(contest: Contest) -> str:
+    top, ranking = contest.quantum[0], contest.ranking
+    rivals = [name for name in ranking if name not in contest.quantum]
+    if "classical majority" in rivals and not (
+        contest.is_apart(top, "classical majority")
+        and ranking[top].mean > ranking["classical majority"].mean
+    ):
+        return "It is not clearly better than always guessing the commonest class, so the ranking says little."
+    clauses = []
+    for is_raw, where in ((False, "on the same features"), (True, "without PCA")):
+        if rival := next((name for name in rivals if name.endswith("_raw") == is_raw), None):
+            verb = "beats" if ranking[top].mean > ranking[rival].mean else "loses to"
+            verb = verb if contest.is_apart(top, rival) else "is not clearly different from"
+            name = rival.removeprefix("classical ").removesuffix("_raw")
+            clauses.append(
+                f"{verb} the best classical baseline {where} ({name}, {percent(ranking[rival].mean)}%)"
+            )
+    return f"It {', and '.join(clauses)}." if clauses else ""
+
+
+def _change(difference: Difference) -> str:
+    return f"{points(difference.estimate.mean)} points{'' if difference.is_clear else ' (no clear difference)'}"
+
+
+def _place(study: Study, cell: str) -> str:
+    facts = study.cells[cell]
+    if "device" in study.cell_columns:
+        return cell
+    return (
+        f"{cell} on {'simulated ' * facts['kind'].startswith('noisy')}{facts['columns']['device']}"
+    )
+
+
+def noise(contest: Contest) -> str:
+    study, top = contest.study, contest.quantum[0]
+    own = [one for one in contest.noise if one.contender == top]
+    own = [one for one in own if not study.cells[one.first]["kind"].endswith("_dd")] or own
+    if not own:
+        return ""
+    if len(own) <= _MOST_NAMED:
+        text = f"Noise changes it by {joined(f'{_change(one)} in {_place(study, one.first)}' for one in own)}."
+    else:
+        worst = min(own, key=lambda one: one.estimate.mean)
+        hurt = sum(one.is_clear and one.estimate.mean < 0 for one in own)
+        text = (
+            f"Noise clearly hurts it in {hurt} of {len(own)} settings, most in {worst.first} "
+            f"({points(worst.estimate.mean)} points)."
+        )
+    others = [
+        one
+        for one in contest.noise
+        if one.is_clear and one.estimate.mean < 0 and one.contender != top
+    ]
+    if others and len(own) <= _MOST_NAMED:
+        worst = min(others, key=lambda one: one.estimate.mean)
+        text += f" Of the others, {worst.contender} loses most: {_change(worst)} in {worst.first}."
+    return text
+
+
+def _effect_of_pulses(contest: Contest, cell: str, differences: Sequence[Difference]) -> str:
+    study = contest.study
+    costs = study.resources[
+        (study.resources.context == contest.name)
+        & (study.resources.where_run == study.where_run(cell))
+    ]
+    device = study.cells[cell]["device"]
+    if len(costs) and not costs.dd_pulses.any():
+        return "had no idle window long enough, so zero pulses were inserted"
+    has_zz = device["zz"] and (costs.largest_zz_khz > 0).any()
+    if study.cells[cell]["kind"] == "noisy_dd" and not (
+        device["noise_scale"] and (has_zz or device["detuning_khz"])
+    ):
+        return (
+            "cannot help, because that noise model has neither static ZZ nor detuning for it to "
+            "cancel (a fact about the model, not about the chip)"
+        )
+    clauses = [
+        f"{verb} {joined(names, _MOST_NAMED)}"
+        for verb, sign in (("clearly helps", 1), ("clearly hurts", -1))
+        if (
+            names := [
+                one.contender
+                for one in differences
+                if one.is_clear and sign * one.estimate.mean > 0
+            ]
+        )
+    ]
+    return " and ".join(clauses) or f"makes no clear difference to {study.metric_name}"
+
+
+def decoupling(contest: Contest) -> Iterator[str]:
+    by_cell: dict[str, list[Difference]] = defaultdict(list)
+    for difference in contest.decoupling:
+        by_cell[difference.first].append(difference)
+    by_effect: dict[str, list[str]] = defaultdict(list)
+    for cell, differences in by_cell.items():
+        by_effect[_effect_of_pulses(contest, cell, differences)].append(_place(contest.study, cell))
+    for effect, places in by_effect.items():
+        yield f"In {joined(places, _MOST_NAMED)}, dynamical decoupling {effect}."
+
+
+def of_one(contest: Contest) -> list[str]:
+    return [
+        f"{best(contest)} {classical(contest)}".strip(),
+        " ".join([noise(contest), *decoupling(contest)]).strip(),
+    ]
+
+
+def of_many(contests: Sequence[Contest]) -> str:
+    highest = Counter(contest.tied[0] for contest in contests)
+    clear = Counter(contest.tied[0] for contest in contests if len(contest.tied) == 1)
+    study = contests[0].study
+    shares = [
+        f"{name} in {count:,} (clearly in {clear[name]:,})" for name, count in highest.most_common()
+    ]
+    return (
+        f"Over {counted(len(contests), 'setting')} of {joined(study.context_columns)}, each ranked on "
+        f"its own, the highest {study.metric_name} goes to {joined(shares)}."
+    )

@@ -1,0 +1,42 @@
+"""Numbers and lists, as a report writes them."""
+
+from collections.abc import Iterable
+from math import isnan
+from typing import Any
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and isnan(value))
+
+
+def percent(fraction: float) -> str:
+    return "" if is_blank(fraction) else f"{100 * fraction:.1f}"
+
+
+def points(difference: float) -> str:
+    return f"{round(100 * difference, 1) + 0.0:+.1f}".replace("-", "−")
+
+
+def number(value: Any, form: str = ".3g") -> str:
+    if is_blank(value) or isinstance(value, str):
+        return value if isinstance(value, str) else ""
+    is_whole = value == int(value) or abs(value) >= 1000
+    return (f"{value:,.0f}" if is_whole and form[-1] == "g" else f"{value:{form}}").replace(
+        "-", "−"
+    )
+
+
+def p_value(p: float) -> str:
+    return "" if is_blank(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(names: Iterable[object], most: int = 8) -> str:
+    shown = [str(name) for name in names]
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
+    comma = "; " if any("," in name for name in shown) else ", "
+    return " and ".join(filter(None, [comma.join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,82 @@
+"""`qenc report`: find the studies, and write each one's report from what is stored."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+
+from qenc_cli.errors import InputError
+from qenc_cli.report import formats, of_analysis, of_search, of_study
+from qenc_cli.report.document import Document, Figure, Table
+from qenc_cli.report.plots.style import SETTINGS
+from qenc_cli.store.folder import MANIFEST
+from qenc_cli.study.results import Results
+
+_PARTS = {"study": of_study.add, "search": of_search.add, "analysis": of_analysis.add}
+_DPI = 200
+
+
+def studies(directory: Path) -> list[Path]:
+    if (directory / MANIFEST).exists():
+        return [directory]
+    found = [path.parent for path in sorted(directory.glob(f"*/{MANIFEST}"))]
+    if not (found := [path for path in found if path.name != "reference"]):
+        raise InputError(
+            f"{directory} holds no study. Make one first, such as with `qenc run mnist36`."
+        )
+    return found
+
+
+def compose(results: Results) -> Document:
+    parts = [part for part in _PARTS if part in results.manifest]
+    facts = results.manifest[parts[0]]
+    document = Document(facts["title"])
+    for part in parts:
+        _PARTS[part](document, results)
+    if facts["about"] and document.sections:
+        document.sections[0].blocks.append(facts["about"])
+    return document
+
+
+def _rendered(figure: Figure) -> tuple[dict[str, bytes], float]:
+    canvas: Any = figure.draw()
+    files, is_laid_out = {}, canvas.get_layout_engine() is not None
+    for kind, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
+        buffer = io.BytesIO()
+        canvas.savefig(
+            buffer,
+            format=kind,
+            dpi=_DPI,
+            metadata=metadata,
+            bbox_inches=None if is_laid_out else "tight",
+        )
+        files[kind] = buffer.getvalue()
+        # The layout is settled, and working it out is half the time of drawing.
+        canvas.set_layout_engine(None)
+    return files, int.from_bytes(files["png"][16:20]) / _DPI
+
+
+def write(results: Results) -> Document:
+    document, files, images = compose(results), {}, {}
+    with (
+        matplotlib.rc_context(SETTINGS),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):
+        for figure in (block for block in document.blocks if isinstance(block, Figure)):
+            rendered, inches = _rendered(figure)
+            images[figure.name] = rendered["png"], inches
+            files |= {f"figures/{figure.name}.{kind}": data for kind, data in rendered.items()}
+    tables = [block for block in document.blocks if isinstance(block, Table)]
+    versions = ", ".join(f"{name} {one}" for name, one in results.manifest["versions"].items())
+    texts = {f"tables/{table.name}.tex": formats.latex(table) for table in tables}
+    texts["tables.tex"] = formats.latex_document(tables)
+    texts["report.md"] = formats.markdown(document)
+    texts["index.html"] = formats.html(document, images, f"Computed with {versions}.")
+    named = {f"report/{name}": contents for name, contents in (*files.items(), *texts.items())}
+    results.folder.require_free(*named)
+    for name, contents in named.items():
+        results.folder.write(name, contents)
+    results.folder.remove_others("report", set(named))
+    return document

@@ -1,0 +1,82 @@
+"""NSGA-II over a genome, and the choice of a circuit from its front."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.config import Config
+from pymoo.core.mutation import Mutation
+from pymoo.core.problem import Problem
+from pymoo.operators.crossover.ux import UniformCrossover
+from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
+from qenc_cli.arrays import Array, stream
+from qenc_cli.config.study import Search
+from qenc_cli.search.fitness import Fitness
+from qenc_cli.search.genome import Design, Genome
+
+Config.warnings["not_compiled"] = False
+_GENES_REDRAWN = 4
+# Scores one generation's new designs.
+Scorer = Callable[[list[Design]], list[Fitness]]
+
+
+def _objectives(fitnesses: Sequence[Fitness], settings: Search) -> Array:
+    accuracy, local, cnots = np.transpose(fitnesses)
+    if settings.objectives == "weighted":
+        return np.column_stack([-accuracy, local + settings.cnot_weight * cnots])
+    return np.column_stack([-accuracy, local, cnots])
+
+
+class _Redraw(Mutation):
+    def _do(self, problem: Any, genes: Array, *_: Any, random_state: Any, **__: Any) -> Array:
+        drawn = random_state.random(genes.shape) < min(0.25, _GENES_REDRAWN / genes.shape[1])
+        return np.where(
+            drawn, random_state.integers(problem.xu.astype(int) + 1, size=genes.shape), genes
+        )
+
+
+def evolve(genome: Genome, settings: Search, seed: int, score: Scorer) -> dict[Design, Fitness]:
+    """Every design that was met. Given the same scores, the same seed meets the same designs."""
+    met: dict[Design, Fitness] = {}
+
+    class Designs(Problem):
+        def _evaluate(self, genes: Array, out: dict[str, Array], *_: Any, **__: Any) -> None:
+            designs = [genome.design(row) for row in genes]
+            new = [design for design in dict.fromkeys(designs) if design not in met]
+            met.update(zip(new, score(new), strict=True))
+            out["F"] = _objectives([met[design] for design in designs], settings)
+
+    rng = stream(seed, "population")
+    start = [genes for scales in genome.standard_maps().values() for genes in scales]
+    start += [
+        genome.random(rng)
+        for _ in range(max(settings.population - len(start), settings.population // 2))
+    ]
+    objectives = 2 if settings.objectives == "weighted" else 3
+    problem = Designs(len(genome.choices), objectives, xl=0, xu=genome.choices - 1, vtype=int)
+    algorithm = NSGA2(
+        settings.population, np.array(start), crossover=UniformCrossover(), mutation=_Redraw()
+    )
+    algorithm.setup(problem, termination=("n_gen", settings.generations), seed=seed)
+    while algorithm.has_next():
+        algorithm.next()
+    return met
+
+
+def front(met: Mapping[Design, Fitness], settings: Search) -> list[Design]:
+    """The designs that no other beats in every objective, one for each point, cheapest first."""
+    first = {
+        fitness: design for design, fitness in reversed(list(met.items())) if fitness.accuracy > 0
+    }
+    points = sorted(first, key=lambda one: (one.cnots, one.local_gates, -one.accuracy))
+    best = NonDominatedSorting().do(_objectives(points, settings), only_non_dominated_front=True)
+    return [first[points[at]] for at in sorted(best)]
+
+
+def recommended(designs: Sequence[Design], met: Mapping[Design, Fitness], rows: int) -> Design:
+    """The cheapest within one standard error of the best, which is partly the luckiest."""
+    best = max(met[design].accuracy for design in designs)
+    enough = best - (best * (1 - best) / rows) ** 0.5
+    return next(design for design in designs if met[design].accuracy >= enough)

@@ -1,0 +1,131 @@
+"""The config that `qenc compare` chooses for a file."""
+
+import copy
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from qenc_cli.config import loading, yaml_file
+from qenc_cli.config.encodings import ENCODING, CircuitFile
+from qenc_cli.errors import InputError
+from qenc_cli.store.folder import MANIFEST, Folder
+from qenc_cli.study import export
+from qenc_cli.study.sources import Sources, Summary
+from qenc_cli.study.workspace import Options
+
+MOST_QUBITS = 6
+_MOST_TRAINING_ROWS = 400
+_MOST_TEST_ROWS = 300
+_MOST_FIXED_TEST_ROWS = 1000
+_SPARSE = {"entanglement": "linear"}
+_FIELD = {
+    "encoding": [
+        "basis",
+        "rotation",
+        "amplitude",
+        "angle",
+        "z",
+        {"name": "zz", **_SPARSE},
+        {"name": "iqp", **_SPARSE},
+        "reupload",
+    ],
+    "model": ["qsvm", {"name": "quclassi", "overlap": "inverse"}, "vqc"],
+    "training": {"epochs": 15, "learning_rate": 0.1, "batch_size": 32},
+    "tune": True,
+    "seeds": 10,
+    "scenario": [
+        {"name": "ideal", "splits": ["test"]},
+        *(
+            {"name": name, "splits": ["test"], "seeds": 1, "samples": _MOST_TEST_ROWS}
+            for name in ("noisy", "noisy_dd")
+        ),
+    ],
+    # A current chip whose snapshot has static ZZ, so that DD has something to cancel.
+    "device": "fake_boston",
+    "shots": 10_000,
+}
+_HEADING = "# Chosen by `qenc compare`. Edit it, and run it with `qenc run`: only what changed is redone.\n"
+
+
+def _own_encoding(text: str) -> Any:
+    if Path(text).suffix.lower() in (".qasm", ".qpy") or Path(text).is_file():
+        return {"file": str(Path(text).resolve())}
+    return yaml_file.parse(text, "--encoding")[0]
+
+
+def _fewer_rows(summary: Summary) -> dict[str, int]:
+    least = 4 * len(summary.classes)
+    limits = {
+        "train_size": (sum(summary.train), max(least, _MOST_TRAINING_ROWS)),
+        "test_size": (
+            sum(summary.test),
+            max(least, _MOST_FIXED_TEST_ROWS if summary.fixed_test else _MOST_TEST_ROWS),
+        ),
+    }
+    return {key: most for key, (rows, most) in limits.items() if rows > most}
+
+
+def _features(own: list[Any], summary: Summary) -> int:
+    """A circuit file takes a fixed number of features, which the whole field then gets."""
+    from qenc_cli.encodings.circuit_files import read_circuit
+
+    files = [one for entry in own for one in ENCODING.expand(entry) if isinstance(one, CircuitFile)]
+    wanted = read_circuit(files[0].file)[1] if files else MOST_QUBITS
+    return max(1, min(wanted, summary.features, sum(summary.train)))
+
+
+def write_config(
+    given: dict[str, Any], encodings: Sequence[str], changes: Sequence[str], options: Options
+) -> Path:
+    """Into the study's folder. A config that is there already, and differs, is left as it is."""
+    data = {
+        key: str(value.resolve()) if isinstance(value, Path) else value
+        for key, value in given.items()
+        if value
+    }
+    raw: dict[str, Any] = {"dataset": data}
+    try:
+        first = loading.load(raw, [change for change in changes if change.startswith("dataset")])
+        name = first.dataset[0].title
+        folder = Folder(Path(options.out or Path("results", name)))
+        folder.require_free(MANIFEST, "config.yaml", *export.FILES)
+        summary = Sources(first, folder.store).summary(first.dataset[0])
+    except InputError as error:
+        message = (
+            str(error)
+            .removeprefix("config: ")
+            .replace(" Paths are relative to the config file.", "")
+        )
+        raise InputError(
+            f"{message} With `compare`, a key is set as --set dataset.KEY=VALUE."
+            if "`" in message
+            else message
+        ) from None
+    own = [_own_encoding(text) for text in encodings]
+    fewer, features = _fewer_rows(summary), _features(own, summary)
+    raw = {"title": f"Which encoding suits {name}?", "dataset": data | fewer}
+    if fewer:
+        sizes = " and ".join(
+            f"{count:,} {key.removesuffix('_size')} rows" for key, count in fewer.items()
+        )
+        raw["about"] = (
+            f"To be quick, this subsamples {sizes} for each split, of {sum(summary.train) + sum(summary.test):,} rows in all."
+        )
+        options.watcher.say(raw["about"])
+    raw["pca"] = (
+        {"components": features, "signs": "random"} if features < summary.features else "none"
+    )
+    raw |= copy.deepcopy(_FIELD)
+    raw["encoding"] += [entry for entry in own if entry not in raw["encoding"]]
+    loading.override(raw, changes)
+    loading.load(raw)
+    text = _HEADING + yaml_file.dump(raw)
+    with folder.locked():
+        for attempt in count(1):
+            path = folder.path / f"compare{f'-{attempt}' * (attempt > 1)}.yaml"
+            if not path.exists():
+                folder.write(path.name, text)
+            if path.read_bytes() == text.encode():
+                break
+    return path
