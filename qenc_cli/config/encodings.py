@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from qenc_cli.config.base import (
+    Circuit,
     Count,
     Entanglement,
-    Circuit,
     Index,
     Named,
     Positive,

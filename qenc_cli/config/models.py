@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from qenc_cli.config.base import (
+    Circuit,
     Count,
     Entanglement,
-    Circuit,
     Named,
     Positive,
     Repeats,
@@ -18,6 +18,7 @@ from qenc_cli.config.base import (
 from qenc_cli.config.scenarios import ScenarioName
 
 Overlap = Literal["swap", "inverse"]
+_LEAST_STEPS = 240
 _OVERLAP = "the swap test, or compute–uncompute on half the qubits"
 _C = "the inverse strength of regularisation"
 _GAMMA = "the RBF width, as a multiple of 1 / (features × their variance)"
@@ -106,10 +107,18 @@ class Training(Settings):
         "adam", "sgd is plain gradient descent, and original QuClassi's own update"
     )
     loss: Literal["log", "linear"] = option("log", "−log F or 1 − F")
-    batch_size: Count | Literal["full"] = option(16, "rows a step; always full on hardware")
+    batch_size: Count | Literal["auto", "full"] = option(
+        "auto", "rows a step; always full on hardware"
+    )
     class_weight: Literal["balanced", "none"] = option("balanced", "whether classes count equally")
     scenario: ScenarioName = option("ideal", "where training circuits run")
     shots: Shots | None = option(None, "exact if the scenario is ideal, else as `shots`")
+
+    def batch(self, rows: int) -> int:
+        """`auto` is 16, or fewer where that would leave too few steps to converge."""
+        if self.batch_size == "auto":
+            return max(1, min(16, rows, rows * self.epochs // _LEAST_STEPS))
+        return rows if self.batch_size == "full" else min(rows, self.batch_size)
 
 
 _Candidates = Annotated[tuple[Positive, ...], Field(min_length=1)] | None
@@ -121,6 +130,7 @@ class Tune(Settings):
 
     folds: Annotated[int, Field(ge=2, le=20)] = option(3, "folds of the training split")
     budget: Count = option(20, "the most candidates that any model may try")
+    shots: Shots = option(10_000, "for the left-out rows, so that no choice rests on exact kernels")
     scale: _Candidates = option(None, "the encoding's bandwidth")
     reps: _Counts = option(None, "the encoding's repetitions")
     C: _Candidates = option(None, "of qsvm, logistic and the baselines")

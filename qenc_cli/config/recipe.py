@@ -29,7 +29,11 @@ class Recipe:
         elif key == "gamma" and isinstance(self.model, Qsvm):
             parts = ["model"] if self.model.kernel == "projected" else []
         else:
-            parts = ["encoding", "model", *(["training"] * isinstance(self.model, Trained))]
+            parts = [
+                "encoding",
+                "model",
+                *(["training"] if isinstance(self.model, Trained) else []),
+            ]
         known = (getattr(getattr(self, part), key, None) is not None for part in parts)
         return next((part for part, has in zip(parts, known, strict=True) if has), None)
 

@@ -17,6 +17,7 @@ from qenc_cli.errors import InputError
 # Fitted together, so that a sweep of PCA sizes fits once.
 _COMPONENTS = 32
 _BLOCK = 4096
+_SMALL = 1_200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +122,14 @@ def feature_count(table: Table, chosen: Split) -> int:
     return len(_fit_projection(table, rows_to_fit(chosen, "train").tobytes(), None)["source"])
 
 
-@lru_cache(64)
 def prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> Prepared:
+    """Recent results are kept, since every encoding and model asks for the same."""
+    width = pca.components if isinstance(pca.components, int) else table.x.shape[1]
+    kept = _many if len(table.x) * width <= _SMALL else _few
+    return kept(table, data, pca, scaling, seed)
+
+
+def _prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> Prepared:
     chosen = split(table, data, seed)
     wanted = pca.components if isinstance(pca.components, int) else None
     fit_rows = rows_to_fit(chosen, pca.fit_on).tobytes()
@@ -157,3 +164,6 @@ def prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> 
         {name: chosen.y[part] for name, part in rows.items()},
         None if table.groups is None else table.groups[chosen.train],
     )
+
+
+_many, _few = lru_cache(64)(_prepare), lru_cache(2)(_prepare)

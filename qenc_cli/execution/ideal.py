@@ -22,11 +22,11 @@ def answer(request: Request) -> Array:
     if isinstance(question, Overlap):
         right = None if request.symmetric else request.right
         exact = overlaps(question.data_program, request.left, question.other_program, right)
-        sampled = estimate_fidelity(request, exact, question.method)
+        sampled = estimate_fidelity(request.sampling.shots, request.rng, exact, question.method)
         return sampled if request.sampling.shots is None else mirrored(request, sampled)
     if isinstance(question, Readout):
         exact = _class_probabilities(question, request.left, request.right)
-        return estimate(request, exact, np.eye(exact.shape[2]))
+        return estimate(request.sampling.shots, request.rng, exact, np.eye(exact.shape[2]))
     return _bloch(question, request)[:, None]
 
 
@@ -55,7 +55,12 @@ def _bloch(question: Bloch, request: Request) -> Array:
         [
             np.concatenate(
                 [
-                    estimate(request, probabilities(states), experiment.observables)
+                    estimate(
+                        request.sampling.shots,
+                        request.rng,
+                        probabilities(states),
+                        experiment.observables,
+                    )
                     for _, states in _program(experiment).chunked(request.left)
                 ]
             )

@@ -1,6 +1,7 @@
 """From the probabilities of outcomes to estimates: shot noise and readout mitigation."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,21 +18,20 @@ def grouped(observables: Array) -> tuple[Array, Array]:
     return np.argsort(np.argsort(first))[group], observables[:, np.sort(first)]
 
 
-def estimate(request: Request, probabilities: Array, values: Array) -> Array:
-    """The observables' means over the request's shots; the last axis is over groups of outcomes."""
-    if (shots := request.sampling.shots) is None:
+def estimate(shots: int | None, rng: Any, probabilities: Array, values: Array) -> Array:
+    """The observables' means over the shots; the last axis is over groups of outcomes."""
+    if shots is None:
         return probabilities @ values.T
-    assert request.rng is not None
     # Rounded, so that the last bit of a probability never changes what is drawn.
     clean = probabilities.clip(0).round(12)
-    return request.rng.multinomial(shots, clean / clean.sum(-1, keepdims=True)) @ values.T / shots
+    return rng.multinomial(shots, clean / clean.sum(-1, keepdims=True)) @ values.T / shots
 
 
-def estimate_fidelity(request: Request, fidelity: Array, method: str) -> Array:
-    if request.sampling.shots is None:
+def estimate_fidelity(shots: int | None, rng: Any, fidelity: Array, method: str) -> Array:
+    if shots is None:
         return fidelity[..., None]
     zero, values = ((1 + fidelity) / 2, [1.0, -1.0]) if method == "swap" else (fidelity, [1.0, 0.0])
-    return estimate(request, np.stack([zero, 1 - zero], axis=-1), np.array([values]))
+    return estimate(shots, rng, np.stack([zero, 1 - zero], axis=-1), np.array([values]))
 
 
 def mirrored(request: Request, answer: Array) -> Array:

@@ -77,7 +77,12 @@ class Simulated:
             for request, block in zip(requests, blocks, strict=True):
                 start = starts[request.right.tobytes()]
                 block.append(
-                    outcomes.estimate(request, whole[:, start : start + len(request.right)], values)
+                    outcomes.estimate(
+                        request.sampling.shots,
+                        request.rng,
+                        whole[:, start : start + len(request.right)],
+                        values,
+                    )
                 )
         return [np.concatenate(block) for block in blocks]
 
@@ -91,7 +96,9 @@ class Simulated:
         right = self.states(question, request.right, sequence)
         rows = chunks(len(request.left), 8 * right.shape[1])
         exact = [self.states(question, request.left[part], sequence) @ right.T for part in rows]
-        return outcomes.estimate_fidelity(request, np.concatenate(exact), question.method)
+        return outcomes.estimate_fidelity(
+            request.sampling.shots, request.rng, np.concatenate(exact), question.method
+        )
 
 
 @lru_cache(64)

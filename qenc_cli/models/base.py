@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qenc_cli.arrays import Array, Arrays
+from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.models import Training
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.execution import ideal
@@ -43,6 +43,16 @@ def circuit_values(encoding: Encoding, ranges: Arrays, x: Array) -> Array:
         low, high = encoding.input_range
         x = low + (high - low) * np.clip((x - ranges["low"]) / ranges["span"], 0, 1)
     return encoding.values(x)
+
+
+def measure(requests: Sequence[Request], lessons: Sequence[Lesson], venue: Venue) -> list[Array]:
+    """One request for each lesson, with shots from that lesson's seed."""
+    return venue.executor(
+        [
+            replace(request, sampling=venue.sampling, rng=stream(lesson.seed, "training shots"))
+            for request, lesson in zip(requests, lessons, strict=True)
+        ]
+    )
 
 
 def choose(scores: Array, rng: np.random.Generator) -> Array:
@@ -87,9 +97,13 @@ class Model(ABC):
 
     @abstractmethod
     def held_out(
-        self, lessons: Sequence[Lesson], folds: Sequence[Folds], variants: Sequence[Any]
+        self,
+        lessons: Sequence[Lesson],
+        folds: Sequence[Folds],
+        variants: Sequence[Any],
+        venue: Venue,
     ) -> list[Array]:
-        """For each lesson, every row's class scores when its fold is left out.
+        """For each lesson, every row's class scores, from `venue`, when its fold is left out.
 
         `variants` are settings that differ from this model's only after the circuits have run, and
         make the first axis.

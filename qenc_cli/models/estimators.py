@@ -94,7 +94,7 @@ class QuClassiClassifier(_Trained):
         learning_rate: float = 0.05,
         optimizer: str = "adam",
         loss: str = "log",
-        batch_size: int | str = 16,
+        batch_size: int | str = "auto",
         random_state: Any = 0,
     ) -> None:
         self.encoding, self.scale, self.random_state = encoding, scale, random_state
@@ -122,7 +122,7 @@ class VariationalClassifier(_Trained):
         learning_rate: float = 0.05,
         optimizer: str = "adam",
         loss: str = "log",
-        batch_size: int | str = 16,
+        batch_size: int | str = "auto",
         class_weight: str | None = "balanced",
         random_state: Any = 0,
     ) -> None:

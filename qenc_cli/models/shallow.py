@@ -1,7 +1,6 @@
 """Models with no trained circuit: a classical learner on what is measured of the encoded rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,11 @@ from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.models import Qsvm, Training
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.execution.objectives import Venue
+from qenc_cli.execution.outcomes import estimate_fidelity
 from qenc_cli.execution.questions import Bloch, Overlap, Request
 from qenc_cli.models import svm
-from qenc_cli.models.base import Folds, Lesson, Model, unit_range
+from qenc_cli.models.base import Folds, Lesson, Model, measure, unit_range
 from qenc_cli.models.heads import HEADS, Examples
-
-
-def _measure(requests: list[Request], lessons: Sequence[Lesson], venue: Venue) -> list[Array]:
-    return venue.executor(
-        [
-            replace(request, sampling=venue.sampling, rng=stream(lesson.seed, "training shots"))
-            for request, lesson in zip(requests, lessons, strict=True)
-        ]
-    )
 
 
 class KernelMachine(Model):
@@ -42,7 +33,7 @@ class KernelMachine(Model):
     def grams(self, lessons: Sequence[Lesson], venue: Venue) -> list[Array]:
         sides = [self.values(unit_range(lesson.x), lesson.x) for lesson in lessons]
         requests = [Request(self.question, values, values, symmetric=True) for values in sides]
-        measured = [answer[..., 0] for answer in _measure(requests, lessons, venue)]
+        measured = [answer[..., 0] for answer in measure(requests, lessons, venue)]
         return measured if venue.is_exact else list(map(svm.positive_semidefinite, measured))
 
     def fit(self, lessons: Sequence[Lesson], venue: Venue) -> list[Arrays]:
@@ -61,23 +52,28 @@ class KernelMachine(Model):
         return svm.decide(fit, answer[..., 0])
 
     def held_out(
-        self, lessons: Sequence[Lesson], folds: Sequence[Folds], variants: Sequence[Any]
+        self,
+        lessons: Sequence[Lesson],
+        folds: Sequence[Folds],
+        variants: Sequence[Any],
+        venue: Venue,
     ) -> list[Array]:
-        return [
-            self.held_out_on(self.grams([lesson], Venue())[0], lesson.y, own, variants)
-            for lesson, own in zip(lessons, folds, strict=True)
-        ]
+        out = []
+        for lesson, own in zip(lessons, folds, strict=True):
+            gram, rng = self.grams([lesson], Venue())[0], stream(lesson.seed, "validation shots")
+            sampled = estimate_fidelity(venue.sampling.shots, rng, gram, self.question.method)
+            out.append(self.held_out_on(gram, sampled[..., 0], lesson.y, own, variants))
+        return out
 
     def held_out_on(
         self,
         gram: Array,
+        measured: Array,
         y: Array,
         folds: Folds,
         variants: Sequence[Any],
-        measured: Array | None = None,
     ) -> Array:
-        """Left-out rows are classified by the `measured` kernel, where that is another."""
-        measured = gram if measured is None else measured
+        """Fitted on `gram`; the left-out rows are classified by the `measured` kernel."""
         scores = np.empty((len(variants), len(y), self.classes))
         for kept, left_out in folds:
             inner, outer = gram[kept][:, kept], measured[left_out][:, kept]
@@ -100,7 +96,7 @@ class OnFeatures(Model):
     def _features(self, lessons: Sequence[Lesson], venue: Venue) -> list[Array]:
         requests = [self.ask(unit_range(lesson.x), lesson.x) for lesson in lessons]
         if asked := [request for request in requests if request]:
-            return [_flat(answer) for answer in _measure(asked, lessons, venue)]
+            return [_flat(answer) for answer in measure(asked, lessons, venue)]
         return [lesson.x for lesson in lessons]
 
     def fit(self, lessons: Sequence[Lesson], venue: Venue) -> list[Arrays]:
@@ -117,17 +113,22 @@ class OnFeatures(Model):
         return self._head.decide(fit, _flat(answer) if self.question else answer)
 
     def held_out(
-        self, lessons: Sequence[Lesson], folds: Sequence[Folds], variants: Sequence[Any]
+        self,
+        lessons: Sequence[Lesson],
+        folds: Sequence[Folds],
+        variants: Sequence[Any],
+        venue: Venue,
     ) -> list[Array]:
         out = []
-        for lesson, own, x in zip(lessons, folds, self._features(lessons, Venue()), strict=True):
+        both = (self._features(lessons, Venue()), self._features(lessons, venue))
+        for lesson, own, x, measured in zip(lessons, folds, *both, strict=True):
             out.append(np.empty((len(variants), len(x), self.classes)))
             for kept, left_out in own:
                 y = lesson.y[kept]
                 given = Examples(x[kept], y, self.importance(y), lesson.seed, calibrate=False)
                 for at, variant in enumerate(variants):
                     fit = self._head.fit(variant, given)
-                    out[-1][at, left_out] = self._head.decide(fit, x[left_out])[0]
+                    out[-1][at, left_out] = self._head.decide(fit, measured[left_out])[0]
         return out
 
 

@@ -10,7 +10,7 @@ from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.execution import ideal
 from qenc_cli.execution.objectives import Adjoint, Objective, Shifted, Venue
 from qenc_cli.execution.questions import Overlap, Readout, Request
-from qenc_cli.models.base import Folds, Lesson, Model, unit_range
+from qenc_cli.models.base import Folds, Lesson, Model, measure, unit_range
 from qenc_cli.models.training import Learner, train
 
 
@@ -81,12 +81,18 @@ class TrainedModel(Model):
         return scores, probabilities
 
     def held_out(
-        self, lessons: Sequence[Lesson], folds: Sequence[Folds], variants: Sequence[Any]
+        self,
+        lessons: Sequence[Lesson],
+        folds: Sequence[Folds],
+        variants: Sequence[Any],
+        venue: Venue,
     ) -> list[Array]:
         pairs = list(zip(lessons, folds, strict=True))
         fits = iter(self.fit([one.part(rows) for one, own in pairs for rows, _ in own], Venue()))
         out = [np.empty((1, len(lesson.y), self.classes)) for lesson in lessons]
         for scores, (lesson, own) in zip(out, pairs, strict=True):
             for _, rows in own:
-                scores[0, rows] = self.predict(next(fits), lesson.x[rows])[0]
+                fit = next(fits)
+                answer = measure([self.ask(fit, lesson.x[rows])], [lesson], venue)[0]
+                scores[0, rows] = self.decode(fit, answer, venue.sampling.shots)[0]
         return out

@@ -23,18 +23,18 @@ class Learner:
 
 
 def _batches(
-    learners: Sequence[Learner], orders: Sequence[Array], size: int
+    learners: Sequence[Learner], orders: Sequence[Array], sizes: Sequence[int]
 ) -> Iterator[tuple[Array, Array]]:
-    """Rows and shares of the loss. A learner that has run out is padded with shares of zero."""
-    steps = -(-max(map(len, orders)) // size)
-    rows = np.zeros((len(learners), steps * size), int)
+    """Rows and shares of the loss. Smaller and fewer batches are padded with shares of zero."""
+    steps = max(-(-len(order) // size) for order, size in zip(orders, sizes, strict=True))
+    rows = np.zeros((steps, len(learners), max(sizes)), int)
     shares = np.zeros(rows.shape)
-    for at, (learner, order) in enumerate(zip(learners, orders, strict=True)):
-        rows[at, : len(order)] = learner.rows[order]
+    for at, (learner, order, size) in enumerate(zip(learners, orders, sizes, strict=True)):
+        step, place = np.divmod(np.arange(len(order)), size)
+        rows[step, at, place] = learner.rows[order]
         # By the full size, so that a short last batch does not give its rows more say.
-        shares[at, : len(order)] = learner.importance[order] / min(size, len(order))
-    for start in range(0, steps * size, size):
-        yield rows[:, start : start + size], shares[:, start : start + size]
+        shares[step, at, place] = learner.importance[order] / size
+    return zip(rows, shares, strict=True)
 
 
 def train(
@@ -52,10 +52,10 @@ def train(
     shuffles = [stream(one.seed, "order", one.index) for one in learners]
     orders = [np.arange(len(one.rows)) for one in learners]
     loss = optimizers.Loss(objective, settings.loss, floor)
-    longest = max(map(len, orders))
+    counts = [len(one.rows) for one in learners]
     if settings.optimizer == "cobyla":
-        return optimizers.cobyla(loss, history, *next(_batches(learners, orders, longest)))
-    size = longest if settings.batch_size == "full" else min(settings.batch_size, longest)
+        return optimizers.cobyla(loss, history, *next(_batches(learners, orders, counts)))
+    sizes = [settings.batch(count) for count in counts]
     streams = [stream(one.seed, "optimizer", one.index) for one in learners]
     optimizer = optimizers.OPTIMIZERS[settings.optimizer](loss, settings.learning_rate, streams)
     current = history[0].copy()
@@ -63,7 +63,7 @@ def train(
         # QuClassi's own update takes the rows in file order.
         if settings.optimizer != "original":
             orders = [rng.permutation(len(one)) for rng, one in zip(shuffles, orders, strict=True)]
-        for rows, shares in _batches(learners, orders, size):
+        for rows, shares in _batches(learners, orders, sizes):
             current = optimizer.step(current, rows, shares, epoch)
         history[epoch] = current
     return history

@@ -7,8 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from qenc_cli.arrays import Array, stream
+from qenc_cli.config.models import Tune
 from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.errors import InputError
+from qenc_cli.execution.objectives import Venue
+from qenc_cli.execution.questions import Sampling
 from qenc_cli.models.base import Folds, Lesson, choose
 from qenc_cli.models.metrics import balanced_accuracy
 from qenc_cli.models.recipes import make
@@ -43,18 +46,19 @@ def validation_score(lesson: Lesson, scores: Array) -> Array:
 
 
 def tune(
-    recipe: Recipe, candidates: Sequence[Candidate], lessons: Sequence[Lesson], folds: int
+    recipe: Recipe, candidates: Sequence[Candidate], lessons: Sequence[Lesson], settings: Tune
 ) -> list[tuple[Candidate, float]]:
     """Each lesson's best candidate, and its balanced accuracy on the left-out rows."""
     alike: dict[object, list[int]] = defaultdict(list)
     for index, one in enumerate(candidates):
         alike[tuple(one[key] for key in one if key not in _AFTER_THE_CIRCUITS)].append(index)
-    all_folds = [folds_of(lesson, folds) for lesson in lessons]
+    all_folds = [folds_of(lesson, settings.folds) for lesson in lessons]
+    venue = Venue(sampling=Sampling(None if settings.shots == "exact" else settings.shots))
     scores = np.empty((len(lessons), len(candidates)))
     for indexes in alike.values():
         recipes = [recipe.changed(candidates[index]) for index in indexes]
         model = make(recipes[0], lessons[0].x.shape[1], int(lessons[0].y.max()) + 1)
-        held_out = model.held_out(lessons, all_folds, [one.model for one in recipes])
+        held_out = model.held_out(lessons, all_folds, [one.model for one in recipes], venue)
         for row, lesson, found in zip(scores, lessons, held_out, strict=True):
             row[indexes] = validation_score(lesson, found)
     best = scores.round(12).argmax(axis=1)

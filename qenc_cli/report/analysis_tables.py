@@ -58,14 +58,26 @@ def blocks(rows: pd.DataFrame) -> Iterator[Block]:
         ]
         yield (
             f"On {context}, the kernel of {best.entry} agrees best with the labels (alignment {best.alignment:.2f})."
-            + f" Rows that share a state with another class: {joined(collided)}." * bool(collided)
-            + f" For a ZZ map, the advised entanglement is {advice}." * isinstance(advice, str)
+            + (
+                f" Rows that share a state with another class: {joined(collided)}."
+                if collided
+                else ""
+            )
+            + (
+                f" For a ZZ map, the advised entanglement is {advice}."
+                if isinstance(advice, str)
+                else ""
+            )
         )
     caption = (
         "How well each encoding keeps the classes apart; higher is better, but for collisions. A "
         "geometric difference near 1 means that an RBF kernel can learn whatever this kernel can."
     )
-    caption += f" Noise is simulated: {rows.device.iloc[0]}." * isinstance(rows.device.iloc[0], str)
+    caption += (
+        f" Noise is simulated: {rows.device.iloc[0]}."
+        if isinstance(rows.device.iloc[0], str)
+        else ""
+    )
     yield _table("analysis-classes", caption, rows, names, _CLASSES)
     caption = (
         "Each encoding's states. Expressibility is 0 for Haar-random states, and Meyer–Wallach 0 for "

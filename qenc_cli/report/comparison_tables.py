@@ -33,7 +33,11 @@ def method(contest: Contest) -> str:
             f"cover {value.seeds} resampled splits, with their seeds and their finite test sets, by "
             "Nadeau and Bengio's corrected t-test"
         )
-    cut = f" Only the {MOST_RANKED} highest are listed." * (contest.entrants > len(contest.ranking))
+    cut = (
+        f" Only the {MOST_RANKED} highest are listed."
+        if contest.entrants > len(contest.ranking)
+        else ""
+    )
     return (
         f"Intervals are at 95%, and {covered}. p-values have Holm's correction for all pairs.{cut}"
     )
@@ -77,11 +81,13 @@ def summary(contest: Contest, suffix: str) -> Table:
         gates = (
             costs.loc[name, ["qubits", "two_qubit_gates"]] if name in costs.index else [None] * 2
         )
-        noise = [points(first_noise[name].estimate.mean) if name in first_noise else ""] * bool(
-            first_noise
+        noise = (
+            [points(first_noise[name].estimate.mean) if name in first_noise else ""]
+            if first_noise
+            else []
         )
         score = f"{percent(value.mean)} ({percent(low)}–{percent(high)})"
-        rows.append([name + " *" * is_tied, score, *noise, *map(number, gates)])
+        rows.append([name + (" *" if is_tied else ""), score, *noise, *map(number, gates)])
     caption = (
         f"Each encoding under its best model: mean {study.metric_name} in %, with its 95% interval. "
         "A star marks the best and those tied with it."
@@ -90,7 +96,7 @@ def summary(contest: Contest, suffix: str) -> Table:
     header = [
         "Contender",
         study.metric_name.capitalize(),
-        *["Noise"] * bool(first_noise),
+        *(["Noise"] if first_noise else []),
         "Qubits",
         "2q gates",
     ]

@@ -104,9 +104,9 @@ class Contest:
 
     @cached_property
     def tied(self) -> list[str]:
-        """The encodings that, under some model, are not clearly behind the best contender."""
-        level = (one for one in self.quantum if not self.is_apart(self.quantum[0], one))
-        return list(dict.fromkeys(map(self.encoding_of, level)))
+        """The encodings whose best contender is not clearly behind the best contender."""
+        level = (one for one in self.leaders if not self.is_apart(self.quantum[0], one))
+        return list(map(self.encoding_of, level))
 
     @cached_property
     def leaders(self) -> list[str]:

@@ -17,7 +17,7 @@ def _part(column: str, value: Any) -> str:
     if column in _BARE:
         return text
     return (
-        f"{text} shots".replace("exact shots", "exact") if column == "shots" else f"{column} {text}"
+        f"{text} shots".replace("exact shots", "exact") if column == "shots" else f"{column}={text}"
     )
 
 

@@ -23,7 +23,7 @@ def add(document: Document, results: Results) -> None:
 
 def _figures(results: Results, rows: pd.DataFrame) -> Iterator[Figure]:
     facts = results.manifest["analysis"]
-    where = f" ({rows.context.iloc[0]})" * (rows.context.nunique() > 1)
+    where = f" ({rows.context.iloc[0]})" if rows.context.nunique() > 1 else ""
     rows = rows[rows.context == rows.context.iloc[0]].head(_MOST_SHOWN)
     shown = {row.entry: results.record(row.record).arrays for row in rows.itertuples()}
     palette, classes = Palette(facts["encodings"]), facts["datasets"][0]["classes"]

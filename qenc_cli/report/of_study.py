@@ -24,7 +24,9 @@ def add(document: Document, results: Results) -> None:
         Contest(study, name) for name, rows in study.contexts.items() if len(study.leading(rows))
     ]
     is_few = len(contests) <= _MOST_DETAILED
-    detailed = {f"-{at + 1}" * bool(at): one for at, one in enumerate(contests if is_few else [])}
+    detailed = {
+        (f"-{at + 1}" if at else ""): one for at, one in enumerate(contests if is_few else [])
+    }
     answer = (
         [line for one in contests for line in verdict.of_one(one)]
         if is_few
@@ -67,7 +69,7 @@ def _ranking(contest: Contest, suffix: str) -> Iterator[Block]:
 
 
 def _noise(contest: Contest, suffix: str) -> Iterator[Block]:
-    where = f" ({contest.name})" * bool(contest.name)
+    where = f" ({contest.name})" if contest.name else ""
     yield from scores.scenarios(contest, suffix)
     yield comparison_tables.effects(
         contest, f"noise{suffix}", f"Against ideal{where}", contest.noise
@@ -93,7 +95,10 @@ def _method(study: Study) -> Iterator[str]:
             else "a new stratified split for each seed"
         )
         yield " ".join(
-            [f"{data['name']}: {f'{sizes}, with ' * (not is_swept)}{test}.", *data["notes"]]
+            [
+                f"{data['name']}: {(f'{sizes}, with ' if not is_swept else '')}{test}.",
+                *data["notes"],
+            ]
         )
         if sum(data["train"]) > (most := baseline_rows(data["features"])):
             yield f"Baselines on all {data['features']:,} columns train on {most:,} of its rows."

@@ -21,7 +21,7 @@ def spreads(rows: pd.DataFrame, keys: list[str], column: str) -> dict[tuple[str,
     parts = (grouped.median(), grouped.quantile(0.05), grouped.quantile(0.95), grouped.size())
     return {
         key if isinstance(key, tuple) else (key,): percent(middle)
-        + f" ({percent(low)}–{percent(high)})" * (size > 1)
+        + (f" ({percent(low)}–{percent(high)})" if size > 1 else "")
         for key, middle, low, high, size in zip(parts[0].index, *parts, strict=True)
     }
 
@@ -70,17 +70,23 @@ def _cell_names(study: Study, rows: pd.DataFrame) -> dict[str, str]:
     sizes = rows.groupby("cell").agg(seeds=("seed", "nunique"), samples=("samples", "max"))
     names = {}
     for cell, facts in study.cells.items():
-        notes = [facts["columns"]["device"]] * (
-            facts["kind"].startswith("hardware") and "device" not in study.cell_columns
+        notes = (
+            [facts["columns"]["device"]]
+            if (facts["kind"].startswith("hardware") and "device" not in study.cell_columns)
+            else []
         )
         if cell in sizes.index:
-            notes += [counted(sizes.seeds[cell], "seed")] * int(
-                sizes.seeds[cell] < sizes.seeds.max()
+            notes += (
+                [counted(sizes.seeds[cell], "seed")]
+                if sizes.seeds[cell] < sizes.seeds.max()
+                else []
             )
-            notes += [counted(sizes.samples[cell], "row")] * int(
-                sizes.samples[cell] < 0.8 * sizes.samples.max()
+            notes += (
+                [counted(sizes.samples[cell], "row")]
+                if sizes.samples[cell] < 0.8 * sizes.samples.max()
+                else []
             )
-        names[cell] = cell + f" ({', '.join(notes)})" * bool(notes)
+        names[cell] = cell + (f" ({', '.join(notes)})" if notes else "")
     return names
 
 
@@ -112,7 +118,7 @@ def main(study: Study, split: str) -> Table:
         for facts in study.cells.values()
         if facts["kind"].startswith("noisy")
     }
-    caption += f" Noise is simulated: {joined(sorted(simulated))}." * bool(simulated)
+    caption += f" Noise is simulated: {joined(sorted(simulated))}." if simulated else ""
     return pivoted(f"{split}-scores", caption, keys, cells, lambda _: "")
 
 
@@ -124,8 +130,10 @@ def baselines(study: Study) -> Table:
     caption = (
         f"Classical baselines, {SPLIT_NAMES[study.splits[0]].lower()} {study.metric_name} in %."
     )
-    caption += " Those marked _raw see all columns, without PCA." * any(
-        key[1].endswith("_raw") for key in cells
+    caption += (
+        " Those marked _raw see all columns, without PCA."
+        if any(key[1].endswith("_raw") for key in cells)
+        else ""
     )
     return pivoted("baselines", caption, ["context", "entry"], cells, lambda _: "")
 
@@ -145,16 +153,15 @@ def beside_published(study: Study) -> Iterator[Table]:
                 if one.scenario in (facts["kind"], facts["columns"]["scenario"])
             ]
             cells[one.scenario, "published", one.encoding] = f"{100 * one.accuracy:.2f}"
-            for cell in matching or [one.scenario] * (one.scenario in SCENARIO_NAMES):
+            for cell in matching or ([one.scenario] if one.scenario in SCENARIO_NAMES else []):
                 device = study.cells.get(cell, {}).get("columns", {}).get("device")
-                source = "qenc" + f", {device}" * bool(device)
+                source = "qenc" + (f", {device}" if device else "")
                 cells[cell if len(matching) > 1 else one.scenario, source, one.encoding] = ours.get(
                     (cell, one.encoding), "not run"
                 )
         sources = joined(dict.fromkeys(one.source for one in own if one.source))
-        caption = (
-            f"{SPLIT_NAMES[split]} accuracy in %, beside the published figures"
-            + f": {sources}" * bool(sources)
+        caption = f"{SPLIT_NAMES[split]} accuracy in %, beside the published figures" + (
+            f": {sources}" if sources else ""
         )
         yield pivoted(
             f"published-{split}", f"{caption}.", ["cell", "Source", "entry"], cells, lambda _: ""

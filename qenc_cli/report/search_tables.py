@@ -102,7 +102,7 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
         for rows in (front, rivals)
     )
     lines = [
-        [row.circuit + " (recommended)" * row.recommended, *_scores(row)]
+        [row.circuit + (" (recommended)" if row.recommended else ""), *_scores(row)]
         for _, row in own.iterrows()
     ]
     lines += [[row["name"], *_scores(row)] for _, row in theirs.iterrows()]

@@ -24,7 +24,7 @@ class Study:
         everything = results.scores
         quantum = everything[everything.encoding != "none"]
         self.context_columns = labels.varying(quantum, labels.context_columns(self.sweeps))
-        self.variant_columns = ["model"] * (len(self.facts["models"]) > 1)
+        self.variant_columns = ["model"] if len(self.facts["models"]) > 1 else []
         self.variant_columns += labels.swept_in(self.sweeps, "model", "training")
         planned = pd.DataFrame([cell["columns"] for cell in self.facts["cells"]])
         self.cell_columns = ["scenario", *labels.varying(planned, ["device"])]
@@ -77,10 +77,8 @@ class Study:
         """Those of a cell's columns that change its circuits."""
         return [column for column in self.cell_columns if column != "shots"]
 
-    def where_run(self, cell: str) -> str:
-        return labels.label(
-            self._planned.iloc[[list(self.cells).index(cell)]], self.place_columns
-        ).iloc[0]
+    def label_of(self, cell: str, columns: list[str]) -> str:
+        return labels.label(self._planned.iloc[[list(self.cells).index(cell)]], columns).iloc[0]
 
     @cached_property
     def contexts(self) -> dict[str, pd.DataFrame]:

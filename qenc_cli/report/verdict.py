@@ -35,7 +35,7 @@ def best(contest: Contest) -> str:
         return f"{where}{top} reaches {score}."
     if len(contest.tied) > 1:
         return f"{where}No clear difference between {joined(contest.tied, 12)}. The highest is {top}, with {score}."
-    named = "" if top == contest.tied[0] else f" ({top})"
+    named = "" if top == contest.tied[0] else f" ({top.removeprefix(contest.tied[0] + ', ')})"
     second = contest.leaders[1]
     return (
         f"{where}The best encoding is {contest.tied[0]}{named}, with {score}, clearly ahead of "
@@ -69,11 +69,11 @@ def _change(difference: Difference) -> str:
 
 def _place(study: Study, cell: str) -> str:
     facts = study.cells[cell]
-    if "device" in study.cell_columns:
-        return cell
-    return (
-        f"{cell} on {'simulated ' * facts['kind'].startswith('noisy')}{facts['columns']['device']}"
-    )
+    options = study.label_of(cell, [one for one in study.place_columns if one in study.sweeps])
+    scenario = "" if facts["columns"]["scenario"] == facts["kind"] else facts["columns"]["scenario"]
+    details = ", ".join(filter(None, [scenario, options]))
+    kind = "simulated " if facts["kind"].startswith("noisy") else ""
+    return f"{kind}{facts['columns']['device']}" + (f" ({details})" if details else "")
 
 
 def noise(contest: Contest) -> str:
@@ -83,22 +83,25 @@ def noise(contest: Contest) -> str:
     if not own:
         return ""
     if len(own) <= _MOST_NAMED:
-        text = f"Noise changes it by {joined(f'{_change(one)} in {_place(study, one.first)}' for one in own)}."
+        text = f"Noise changes it by {joined(f'{_change(one)} on {_place(study, one.first)}' for one in own)}."
     else:
         worst = min(own, key=lambda one: one.estimate.mean)
         hurt = sum(one.is_clear and one.estimate.mean < 0 for one in own)
         text = (
-            f"Noise clearly hurts it in {hurt} of {len(own)} settings, most in {worst.first} "
-            f"({points(worst.estimate.mean)} points)."
+            f"Noise clearly hurts it in {hurt} of {len(own)} settings, most on {_place(study, worst.first)}: "
+            f"{points(worst.estimate.mean)} points."
         )
     others = [
         one
         for one in contest.noise
-        if one.is_clear and one.estimate.mean < 0 and one.contender != top
+        if one.is_clear
+        and one.estimate.mean < 0
+        and one.contender != top
+        and one.first in {mine.first for mine in own}
     ]
     if others and len(own) <= _MOST_NAMED:
         worst = min(others, key=lambda one: one.estimate.mean)
-        text += f" Of the others, {worst.contender} loses most: {_change(worst)} in {worst.first}."
+        text += f" Of the others, {worst.contender} loses most: {_change(worst)} on {_place(study, worst.first)}."
     return text
 
 
@@ -106,7 +109,7 @@ def _effect_of_pulses(contest: Contest, cell: str, differences: Sequence[Differe
     study = contest.study
     costs = study.resources[
         (study.resources.context == contest.name)
-        & (study.resources.where_run == study.where_run(cell))
+        & (study.resources.where_run == study.label_of(cell, study.place_columns))
     ]
     device = study.cells[cell]["device"]
     if len(costs) and not costs.dd_pulses.any():
@@ -141,7 +144,7 @@ def decoupling(contest: Contest) -> Iterator[str]:
     for cell, differences in by_cell.items():
         by_effect[_effect_of_pulses(contest, cell, differences)].append(_place(contest.study, cell))
     for effect, places in by_effect.items():
-        yield f"In {joined(places, _MOST_NAMED)}, dynamical decoupling {effect}."
+        yield f"On {joined(places, _MOST_NAMED)}, dynamical decoupling {effect}."
 
 
 def of_one(contest: Contest) -> list[str]:

@@ -69,5 +69,5 @@ def _fitness(judge: Judge, lesson: Lesson, folds: Folds, design: Design) -> Fitn
         gates = schedule(model.question.preparation, calibration, None).circuit.data
         widths = [len(item.qubits) for item in gates if item.name not in ("delay", "barrier")]
         counts = widths.count(1), widths.count(2)
-    scores = model.held_out_on(gram, lesson.y, folds, [judge.model], measured)[0]
+    scores = model.held_out_on(gram, measured, lesson.y, folds, [judge.model])[0]
     return Fitness(round(float(validation_score(lesson, scores)), 12), *counts)

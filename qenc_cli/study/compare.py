@@ -123,7 +123,7 @@ def write_config(
     text = _HEADING + yaml_file.dump(raw)
     with folder.locked():
         for attempt in count(1):
-            path = folder.path / f"compare{f'-{attempt}' * (attempt > 1)}.yaml"
+            path = folder.path / f"compare{(f'-{attempt}' if attempt > 1 else '')}.yaml"
             if not path.exists():
                 folder.write(path.name, text)
             if path.read_bytes() == text.encode():

@@ -160,7 +160,7 @@ class Cost:
         training, columns = group.recipe.training, group.setup.summary.features
         preparing = group.setup.varies * min(0.03, rows * columns * min(rows, columns) * 1e-9)
         if isinstance(group.recipe.model, Trained):
-            steps = 1 if training.batch_size == "full" else rows / training.batch_size
+            steps = rows / training.batch(rows)
             passes = (
                 4
                 if training.optimizer in ("adam", "sgd")
@@ -180,7 +180,12 @@ class Cost:
         if group.venue.scenario.is_simulated_device or group.venue.shots:
             circuits, passes = self.training_circuits
             device = passes * self._pairs(rows, circuits // rows, group.venue)
-        return preparing + device + 2e-3 + once * (2 + len(group.candidates) * (group.folds - 1))
+        return (
+            preparing
+            + device
+            + 2e-3
+            + once * (2 + len(group.candidates) * (group.tune.folds - 1 if group.tune else 0))
+        )
 
     @property
     def bytes(self) -> float:

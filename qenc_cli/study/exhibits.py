@@ -71,7 +71,7 @@ def _drawable(experiment: Experiment, request: Request, label: int) -> dict[str,
         circuit = unrolled(circuit)
     if len(circuit.data) > _MOST_DRAWN:
         return None
-    right = request.right[min(label, len(request.right) - 1)]
+    right = request.right[min(label, len(request.right) - 1), : len(experiment.right)]
     values = zip([*experiment.left, *experiment.right], [*request.left[0], *right], strict=True)
     bound = circuit.assign_parameters(dict(values), strict=False)
     gates = [

@@ -23,9 +23,11 @@ def export(workspace: Workspace, grid: Grid) -> int:
     of_trials = [name for name in swept if grid.swept[name] != "scenario"]
     scores = [*_TRIAL, "seed", *swept, "scenario", "device", "shots", "split", "samples"]
     scores += [*_METRICS, *_SCORES]
-    scores += ["tuned", "validation_accuracy"] * bool(workspace.config.tune)
-    scores += ["job_ids", "calibration", "qpu_seconds"] * any(
-        c.scenario.is_hardware for c in grid.cells
+    scores += ["tuned", "validation_accuracy"] if workspace.config.tune else []
+    scores += (
+        ["job_ids", "calibration", "qpu_seconds"]
+        if any(c.scenario.is_hardware for c in grid.cells)
+        else []
     )
     with (
         tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as add_score,

@@ -60,8 +60,8 @@ def fit(table: Table, group: Group, seeds: Sequence[int], executor: Executor) ->
     records = {}
     for width, lessons in by_width.items():
         choices: list[Any] = [({}, None)] * len(lessons)
-        if group.candidates:
-            choices = tune(group.recipe, group.candidates, lessons, group.folds)
+        if group.tune:
+            choices = tune(group.recipe, group.candidates, lessons, group.tune)
         alike: dict[Recipe, list[int]] = defaultdict(list)
         for index, (candidate, _) in enumerate(choices):
             alike[group.recipe.changed(candidate)].append(index)

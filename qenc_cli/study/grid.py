@@ -9,7 +9,7 @@ from typing import Any
 from qenc_cli.config.base import Named
 from qenc_cli.config.data import Pca, Scaling
 from qenc_cli.config.encodings import FromPython
-from qenc_cli.config.models import Logistic, Svm, Trained, Training
+from qenc_cli.config.models import Logistic, Svm, Trained, Training, Tune
 from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.config.scenarios import SCENARIOS, Chip, Device, Scenario, Textbook
 from qenc_cli.config.study import Config
@@ -43,7 +43,7 @@ class Group:
     setup: Setup
     recipe: Recipe
     candidates: list[Candidate]
-    folds: int
+    tune: Tune | None
     venue: Cell
     key: str
     columns: dict[str, Any]
@@ -133,12 +133,12 @@ class Grid:
     def _group(
         self, setup: Setup, recipe: Recipe, venue: Cell, cells: list[Cell], **columns: Any
     ) -> Group:
-        tune = self._config.tune
-        candidates = recipe.candidates(tune)
-        folds = tune.folds if tune and candidates else 0
+        candidates = recipe.candidates(self._config.tune)
+        tune = self._config.tune if candidates else None
+        tuning = tune and [candidates, tune.folds, tune.shots]
         is_baseline = recipe.encoding is None
         what = essence([recipe.encoding, recipe.model, recipe.training])
-        key = digest(setup.key, what, candidates, folds, venue.key, self.behaviour(setup, recipe))
+        key = digest(setup.key, what, tuning, venue.key, self.behaviour(setup, recipe))
         columns = {
             "dataset": setup.data.title,
             "pca": setup.pca.components,
@@ -147,7 +147,7 @@ class Grid:
             **columns,
         }
         seeds = self._seeds[:1] if is_baseline and not setup.varies else self._seeds
-        return Group(setup, recipe, candidates, folds, venue, key, columns, seeds, cells)
+        return Group(setup, recipe, candidates, tune, venue, key, columns, seeds, cells)
 
     def behaviour(self, setup: Setup, recipe: Recipe) -> object:
         """A Python function has no contents to hash, so it is known by what it makes of the data."""

@@ -16,8 +16,11 @@ _tables: dict[str, Table] = {}
 
 
 def _in_helper(task: Task, table: Table | None) -> Any:
-    _tables.update({task.table: table} if table else {})
-    return attempt(task, _tables[task.table])
+    """None if the table is not here yet."""
+    settle_in(VERSIONS)
+    if table:
+        _tables[task.table] = table
+    return attempt(task, _tables[task.table]) if task.table in _tables else None
 
 
 def _follow(parent: int) -> None:
@@ -45,17 +48,17 @@ class Helper:
 
     def _start(self) -> None:
         self._process = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
-        self._known: set[str] = set()
         self.ready = self._process.submit(settle_in, VERSIONS)
 
     def __call__(self, task: Task) -> Any:
-        table = None if task.table in self._known else self._tables(task.table)
+        task = replace(task, about=None)
         try:
-            result = self._process.submit(_in_helper, replace(task, about=None), table).result()
+            # Asked each time, since loky renews a process that has grown, without a word.
+            if (result := self._process.submit(_in_helper, task, None).result()) is None:
+                result = self._process.submit(_in_helper, task, self._tables(task.table)).result()
         except BrokenProcessPool:
             self._start()
             raise
-        self._known.add(task.table)
         return result
 
     def close(self) -> None:

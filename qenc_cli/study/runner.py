@@ -88,10 +88,12 @@ def run_study(config: Config, options: Options) -> Results:
         results = Results(workspace.folder.path)
     if stop or failures:
         lines = failures.listed()
-        rest = [f"… and {len(lines) - _MOST_LISTED} more, in manifest.json."] * (
-            len(lines) > _MOST_LISTED
+        rest = (
+            [f"… and {len(lines) - _MOST_LISTED} more, in manifest.json."]
+            if (len(lines) > _MOST_LISTED)
+            else []
         )
-        heading = [f"{len(failures):,} of the fits and scores failed:"] * bool(lines)
+        heading = [f"{len(failures):,} of the fits and scores failed:"] if lines else []
         raise Unfinished(
             "\n".join([*heading, *lines[:_MOST_LISTED], *rest, str(stop or "")]).strip(), results
         )

@@ -81,8 +81,8 @@ class Workspace:
             for note in data["notes"]:
                 self.watcher.say(f"{data['name']}: {note}")
             pairs = zip(data["classes"], data["train"], data["test"], strict=True)
-            counts = listing((f"{name} {train:,} + {test:,}" for name, train, test in pairs), 12)
-            self.watcher.say(f"{data['name']}: training + test rows of each class: {counts}.")
+            counts = listing((f"{name} ({train:,} + {test:,})" for name, train, test in pairs), 12)
+            self.watcher.say(f"{data['name']}: classes (training + test rows): {counts}.")
 
     def begin(self, command: str, **facts: Any) -> None:
         """Store what was found while planning, and the resolved config."""
@@ -99,8 +99,10 @@ class Workspace:
             resolved["reference"] = "reference.csv"
             if reference != (self.folder.path / "reference.csv").resolve():
                 self.folder.write("reference.csv", reference.read_bytes())
-        names = ["config.yaml"] * (command == "study" or "study" not in self.folder.manifest())
-        for name in names + [f"{command}.yaml"] * (command != "study"):
+        names = (
+            ["config.yaml"] if command == "study" or "study" not in self.folder.manifest() else []
+        )
+        for name in names + ([f"{command}.yaml"] if command != "study" else []):
             # The file that is being run is the user's, whoever wrote it first.
             if Path(self.config.source).resolve() != (self.folder.path / name).resolve():
                 self.folder.write(name, yaml_file.dump(resolved))

@@ -13,7 +13,8 @@ from qenc_cli.execution.ibm.account import Account, ServiceError
 from qenc_cli.store.ledger import Event, Ledger
 from qenc_cli.store.records import digest
 
-_PROGRESS = ["DONE", "RUNNING", "QUEUED", "INITIALIZING"]
+# Any other status is a kind of waiting, and ranks in between.
+_RANKS = {"DONE": 0, "RUNNING": 1, "ERROR": 3, "CANCELLED": 3}
 _ENDED = ("DONE", "ERROR", "CANCELLED")
 _TRIES = 6
 _LONGEST_PAUSE = 30
@@ -101,10 +102,11 @@ class Dispatcher:
             if "job" in submission and submission["job"] not in [job.job_id() for job in found]:
                 with suppress(exceptions.RuntimeJobNotFound):
                     found.append(service.job(submission["job"]))
-            ranks = {job: [*_PROGRESS, job.status()].index(job.status()) for job in found}
-            found.sort(key=lambda job: (ranks[job], job.job_id() != submission.get("job")))
+            status = {job: job.status() for job in found}
+            known = submission.get("job")
+            found.sort(key=lambda job: (_RANKS.get(status[job], 2), job.job_id() != known))
             for duplicate in found[1:]:
-                if duplicate.status() not in _ENDED:
+                if status[duplicate] not in _ENDED:
                     with suppress(exceptions.RuntimeInvalidStateError):
                         duplicate.cancel()
                         self._say(f"Cancelled job {duplicate.job_id()}, a duplicate.")

@@ -63,7 +63,7 @@ def epochs(study: Study) -> Iterator[Figure]:
                 _line(own, line, "epoch", metric, styles[name], 100 if metric == "accuracy" else 1)
             own.set(
                 ylabel=f"{('Test', 'Training')[at // 3]} {metrics[metric]}",
-                xlabel="Epoch" * (at > 2),
+                xlabel=("Epoch" if at > 2 else ""),
             )
             own.locator_params("x", integer=True)
             own.grid()
@@ -75,10 +75,10 @@ def epochs(study: Study) -> Iterator[Figure]:
     trainings = study.labelled(study.results.epochs).groupby(["context", "variant"], sort=False)
     for at, (key, rows) in zip(range(_MOST_TRAININGS), trainings, strict=False):
         where = ", ".join(filter(None, key))
-        caption = f"Training{f' ({where})' * bool(where)}, scored exactly and ideally; epoch 0 is untrained. {_BAND}."
+        caption = f"Training{(f' ({where})' if where else '')}, scored exactly and ideally; epoch 0 is untrained. {_BAND}."
         if at == _MOST_TRAININGS - 1 and trainings.ngroups > _MOST_TRAININGS:
             caption += f" The other {trainings.ngroups - _MOST_TRAININGS:,} are in epochs.csv."
-        yield Figure("epochs" + f"-{at + 1}" * bool(at), caption, partial(draw, rows))
+        yield Figure("epochs" + (f"-{at + 1}" if at else ""), caption, partial(draw, rows))
 
 
 def _draw_sweep(study: Study, column: str, shown: dict[str, pd.DataFrame]) -> Any:

@@ -66,7 +66,9 @@ def spheres(shown: dict[str, Arrays], classes: list[str]) -> Any:
         (name, arrays), qubit = list(shown.items())[at // qubits], at % qubits
         own.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect=1, xticks=[], yticks=[])
         own.spines[:].set_visible(False)
-        own.set(ylabel=wrapped(name, 20) * (qubit == 0), title=f"Qubit {qubit}" * (at < qubits))
+        own.set(
+            ylabel=wrapped(name, 20) * (qubit == 0), title=(f"Qubit {qubit}" if at < qubits else "")
+        )
         if qubit >= arrays["bloch"].shape[1]:
             continue
         own.plot(np.cos(circle), np.sin(circle), color=GREY, linewidth=0.6)

@@ -40,7 +40,7 @@ def _draw_circuit(drawn: dict[str, Any], colour: str) -> Any:
     style = {"name": "bw", "displaycolor": turning, "fontsize": 12, "subfontsize": 10}
     # Qiskit's labels are written in TeX, and none of them is a user's text.
     with matplotlib.rc_context({"text.parse_math": True}):
-        figure: Canvas = circuit.draw("mpl", style=style, fold=22, scale=0.62)
+        figure: Canvas = circuit.draw("mpl", style=style, fold=26, scale=0.62)
     matplotlib.pyplot.close(figure)
     return figure
 
@@ -119,7 +119,7 @@ def regions(study: Study) -> Iterator[Figure]:
         where = ", ".join(filter(None, [context, variant, "first seed"]))
         caption = f"Decision regions ({where}): the shade is the predicted class, and the points are training rows."
         yield Figure(
-            "regions" + f"-{at + 1}" * bool(at), caption, partial(_draw_regions, study, own)
+            "regions" + (f"-{at + 1}" if at else ""), caption, partial(_draw_regions, study, own)
         )
 
 

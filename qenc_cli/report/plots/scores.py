@@ -39,7 +39,7 @@ def ranking(contest: Contest, suffix: str) -> Figure:
         axes.grid()
         return figure
 
-    where = f" for {contest.name}" * bool(contest.name)
+    where = f" for {contest.name}" if contest.name else ""
     caption = f"Means with 95% intervals{where}; further right is better, and classical baselines are grey."
     return Figure(f"ranking{suffix}", caption, draw)
 
@@ -116,7 +116,7 @@ def grid(contest: Contest, suffix: str) -> Iterator[Figure]:
             axes.text(
                 column,
                 row,
-                f"{value:.1f}" * (value == value),
+                (f"{value:.1f}" if value == value else ""),
                 ha="center",
                 va="center",
                 color=colour,
@@ -169,6 +169,7 @@ def cost(contest: Contest, suffix: str) -> Iterator[Figure]:
         axes.set(
             xlabel=f"Two-qubit gates in the measured circuit{device}", ylabel=metric_label(study)
         )
+        axes.update_datalim([(0, 100 * contest.ranking[names[0]].mean)])
         axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.grid()
         legend(figure, entries)

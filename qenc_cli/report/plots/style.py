@@ -89,9 +89,13 @@ def value_axis(axes: Any, values: Iterable[float]) -> None:
         else:
             axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_xticks(steps[:: -(-len(steps) // 8)])
+        reach = (positive[-1] / positive[0]) ** 0.11
+        ticks = [steps[-1]]
+        for step in steps[-2::-1]:
+            ticks += [step] if step * reach <= ticks[-1] else []
+        axes.set_xticks(ticks)
     elif len(steps) <= 4:
         axes.set_xticks(steps)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(round(value, 12))))
-    if axes.get_xscale() != "linear" and len(steps) > 4 and axes.get_gridspec().ncols > 2:
+    if axes.get_xscale() != "linear" and axes.get_gridspec().ncols > 2:
         axes.tick_params("x", labelrotation=90)

@@ -1,0 +1,25 @@
+import os
+import runpy
+import tempfile
+from pathlib import Path
+
+import pytest
+
+# Before any library reads them: no test may see the user's IBM account or reach the network.
+GUARD = Path(__file__).parent / "guard"
+HOME = tempfile.TemporaryDirectory()
+for name in list(os.environ):
+    if name.startswith(("QISKIT_IBM_", "IBM_", "QENC_")) or name.lower().endswith("_proxy"):
+        del os.environ[name]
+os.environ |= {
+    "HOME": HOME.name,
+    "USERPROFILE": HOME.name,
+    "MPLBACKEND": "agg",
+    "PYTHONPATH": os.pathsep.join([str(GUARD), str(GUARD.parent)]),
+}
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
