@@ -108,7 +108,7 @@ def qulacs_gradient(gates, qubits):
 
 
 def blas_kernel(states, turned):
-    """Real products, squared in place. One of the two ways beats `zgemm` and `zherk` at any size."""
+    """Real products, squared in place. At any size, one of these two ways beats `zgemm`."""
     parts = np.ascontiguousarray(states).view(float)
     real = parts @ parts.T
     if turned:

@@ -1,4 +1,4 @@
-"""A stand-in for IBM's service on 127.0.0.1: it rejects non-ISA circuits, and runs the rest on Aer."""
+"""A stand-in for IBM's service on 127.0.0.1: it runs ISA circuits on Aer, and rejects others."""
 
 import json
 import threading

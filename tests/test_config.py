@@ -19,7 +19,8 @@ def loaded(text, *changes):
 
 def test_yaml_is_read_as_people_mean_it():
     config = loaded(
-        "\ufeffdataset: {name: iris, classes: [yes, no, 010]}\r\ntraining: {learning_rate: 1e-2}\r\nshots: 1e4"
+        "\ufeffdataset: {name: iris, classes: [yes, no, 010]}\r\ntraining: {learning_rate: "
+        "1e-2}\r\nshots: 1e4"
     )
     assert config.training[0].learning_rate == 0.01
     assert config.shots[0].shots == 10_000

@@ -173,7 +173,7 @@ def test_noisy_outcomes_equal_density_matrices(seed):
             circuit.append(channel, noisy)
     left, right = rng.random((1 + 9 * (seed // 8), 2)), rng.random((1 + 4 * (seed // 4 % 2), 2))
     program = NoisyProgram(ours, [2, 0], sides["l"], sides["r"])
-    outcomes = program.expectations(left, right, np.empty(0), np.eye(4))
+    outcomes = program.expectations(left, right, np.eye(4), np.empty(0))
     for i, j in ((0, 0), (-1, -1), (len(left) // 2, 0)):
         values = dict(zip([*sides["l"], *sides["r"]], [*left[i], *right[j]], strict=True))
         state = DensityMatrix(theirs.assign_parameters(values, strict=False))

@@ -103,7 +103,7 @@ def test_the_fidelity_kernel_equals_qiskits_and_drops_into_qsvc():
         np.testing.assert_allclose(
             ours.evaluate(*arguments), reference.evaluate(*arguments), atol=1e-10
         )
-    direct = QuantumKernelClassifier("zz", class_weight=None).fit(X[::2], Y[::2])
+    direct = QuantumKernelClassifier("zz", balanced=False).fit(X[::2], Y[::2])
     qsvc = QSVC(quantum_kernel=ours).fit(X[::2], Y[::2])
     np.testing.assert_allclose(
         direct.decision_function(X[1::2]), qsvc.decision_function(X[1::2]), atol=1e-6
@@ -235,7 +235,10 @@ def test_fidelities_of_zero_favour_no_class():
 
 def test_swap_tests_on_a_concentrated_map_keep_a_loss_near_the_exact_one():
     x, y = make_classification(200, 8, random_state=0)
-    quclassi, x = model("quclassi", "zz", features=8, classes=2), minmax_scale(x)
+    quclassi, x = (
+        model("quclassi", {"name": "zz", "scale": np.pi}, features=8, classes=2),
+        minmax_scale(x),
+    )
     fit = quclassi.fit([Lesson(x[:100], y[:100], 0)], Venue())[0]
     request = replace(
         quclassi.ask(fit, x[100:]), sampling=Sampling(10_000), rng=np.random.default_rng(0)

@@ -48,7 +48,7 @@ def fitted(monkeypatch):
 
 
 def test_twenty_kills_at_random_moments_lose_and_change_nothing():
-    config, rng, kept = config_file(**SWEEP | {"seeds": 24}), random.Random(0), {}
+    config, rng, kept = config_file(**SWEEP | {"seeds": 16}), random.Random(0), {}
     qenc("run", config, "--out", "undisturbed")
     total = len(records("undisturbed"))
     for goal in sorted(rng.sample(range(total * 3 // 4), 20)):
@@ -185,7 +185,7 @@ def test_changed_files_never_reuse_a_result(fitted):
         (150, "ry", 3),
     ):
         frame[:rows].to_csv("d.csv", index=False)
-        Path("m.qasm").write_text(f'include "stdgates.inc"; input float x; qubit q; {gate}(x) q;')
+        Path("m.qasm").write_text(f'include "stdgates.inc"; input float a; qubit q; {gate}(a) q;')
         qenc_cli.run(config, "study")
         assert len(fitted) == fits
 

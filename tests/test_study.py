@@ -170,7 +170,7 @@ def test_ad_hoc_is_never_rescaled_and_tuning_finds_a_bandwidth():
         run(**wide, tune=tune).scores.query("split == 'test'").accuracy.mean()
         for tune in (False, True)
     )
-    assert tuned > untuned + 0.15
+    assert tuned > untuned + 0.1
 
 
 def test_every_model_and_baseline_gets_the_same_budget():

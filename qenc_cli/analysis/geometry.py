@@ -28,7 +28,7 @@ def alignment(kernel: Array, y: Array) -> float:
 
 
 def shots_to_resolve(kernel: Array) -> int | None:
-    """Shots at which compute–uncompute's error is a tenth of the entries' spread, if they have one."""
+    """Shots at which compute–uncompute's error is a tenth of the entries' spread, if any."""
     entries = kernel[~np.tri(len(kernel), dtype=bool)]
     if entries.var() < 1e-24:
         return None
@@ -60,7 +60,9 @@ def _mean_trace_distance(differences: Iterator[Array]) -> float:
 
 def pure_trace_distance(states: Array, y: Array) -> float:
     # Only the space that the states span matters, which is the smaller if there are few of them.
-    columns = np.linalg.qr(states.T, mode="r") if states.shape[1] > len(states) else states.T
+    columns = (
+        np.asarray(np.linalg.qr(states.T, mode="r")) if states.shape[1] > len(states) else states.T
+    )
     return _mean_trace_distance((columns * weights) @ columns.conj().T for weights in contrasts(y))
 
 

@@ -18,8 +18,8 @@ from qenc_cli.study.tasks import Task
 from qenc_cli.study.workspace import Options, Workspace
 
 FILE = "analysis.csv"
-_COLUMNS = """samples si hmi hmi_per_row dsi entanglement_advice si_none si_linear si_circular si_full
-kernel_samples expressibility entanglement alignment shots_to_resolve geometric_difference
+_COLUMNS = """samples si hmi hmi_per_row dsi entanglement_advice si_none si_linear si_circular
+si_full kernel_samples expressibility entanglement alignment shots_to_resolve geometric_difference
 trace_distance device noisy_trace_distance collisions qubits depth two_qubit_gates
 transpiled_two_qubit_gates record"""
 

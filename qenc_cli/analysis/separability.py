@@ -46,7 +46,7 @@ def _kolmogorov_smirnov(a: Array, b: Array) -> float:
 def separability(
     X: ArrayLike, y: ArrayLike, samples: int = MAX_SAMPLES, seed: int = 0
 ) -> Separability:
-    """SI, HMI and DSI by Euclidean distance; past `samples` rows, of a seeded, stratified sample."""
+    """SI, HMI and DSI by Euclidean distance; past `samples` rows, of a stratified sample."""
     x, labels = np.asarray(X, float), np.unique(np.ravel(y), return_inverse=True)[1]
     if x.ndim != 2 or len(x) != len(labels) or not np.isfinite(x).all():
         raise InputError(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qenc_cli.config import yaml_file
-from qenc_cli.config.base import BUNDLED, ConfigError
+from qenc_cli.config.base import BUNDLED, ConfigError, Place
 from qenc_cli.config.study import SECTIONS, Config, build
 from qenc_cli.errors import InputError, suggest
 
@@ -31,6 +31,7 @@ def locate(source: str | PathLike[str]) -> Path:
 def load(source: Source, overrides: Sequence[str] = ()) -> Config:
     if isinstance(source, Config):
         return source
+    lines: dict[Place, int]
     if isinstance(source, Mapping):
         raw, lines, path, shown = dict(source), {}, Path("study"), "config"
     else:

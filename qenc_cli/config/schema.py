@@ -11,7 +11,7 @@ from qenc_cli.config.sweeps import Section
 
 
 def _sweepable(schema: Schema) -> Schema:
-    notes = {key: schema[key] for key in ("description", "default") if key in schema}
+    notes: Schema = {key: schema[key] for key in ("description", "default") if key in schema}
     return {**notes, "anyOf": [schema, {"type": "array", "items": schema, "minItems": 1}]}
 
 

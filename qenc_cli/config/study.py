@@ -65,7 +65,7 @@ class Analysis(Settings):
 MODEL = Section("model", MODELS)
 TRAINING = Section("training", Training, bare=None)
 _TUNE = Section("tune", Tune, bare=None)
-_SECTIONS_AND_DEFAULTS = (
+_SECTIONS_AND_DEFAULTS: tuple[tuple[Section, Any], ...] = (
     (Section("dataset", DATASETS, by_key=("path", FileData)), None),
     (Section("pca", Pca, bare="components"), {}),
     (Section("scaling", Scaling), {}),
@@ -115,7 +115,7 @@ class Config:
         """A config that gives the same grid, with defaults and paths written out."""
         document = self.general.model_dump(mode="json", exclude_none=True)
         # An option that is written out is not tuned.
-        tunable = set(Tune.model_fields) if self.tune else set()
+        tunable = set(Tune.model_fields) - {"shots"} if self.tune else set()
         for key in SECTIONS:
             entries = [
                 variant.model_dump(

@@ -28,7 +28,7 @@ for _kind, _form in {
     "int": r"[-+]?(0|[1-9][0-9_]*)",
     "float": r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)",
 }.items():
-    _Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(
         _TAG + _kind, re.compile(f"^({_form})$"), list("tTfF-+.0123456789")
     )
 
@@ -65,7 +65,7 @@ def parse(text: str | bytes, source: str) -> tuple[Any, dict[Place, int]]:
         if (root := loader.get_single_node()) is None:
             return None, lines
         _survey(root, (), lines, source)
-        return loader.construct_document(root), lines  # type: ignore[no-untyped-call]
+        return loader.construct_document(root), lines
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cure = "Indent with spaces." if "'\\t'" in str(error.problem) else "Check the YAML there."

@@ -45,7 +45,7 @@ def clean(frames: list[pd.DataFrame], settings: FileData) -> Table:
 
     features: dict[int, pd.Series] = {}
     left_out: dict[str, list[str]] = defaultdict(list)
-    decimal = settings.decimal or frames[0].attrs.get("decimal")
+    decimal = frames[0].attrs.get("decimal", settings.decimal)
     for at in wanted:
         values = None
         if at not in categorical:
@@ -68,7 +68,7 @@ def clean(frames: list[pd.DataFrame], settings: FileData) -> Table:
             f"{source} must have rows and a feature, but none is left. {' '.join(notes)}"
         )
 
-    x, categories = _matrix(list(features.values()))
+    x, categories = _matrix(list(features.values()), in_training)
     y, classes = _classes(labels, names[label], source, settings)
     rows = _without_repeats(x, y, settings, notes)
     used = [names[at] or f"column {at}" for at in features]
@@ -86,7 +86,7 @@ def _trimmed(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _stacked(frames: list[pd.DataFrame], wanted: list[int]) -> pd.DataFrame:
-    """The wanted columns of all frames under the first frame's positions, indexed by file and row."""
+    """All frames' wanted columns, under their positions in the first; indexed by file and row."""
     names, sources = list(frames[0].columns), [frames[0].attrs["source"]]
     parts = [frames[0].iloc[:, wanted].set_axis(wanted, axis=1)]
     for frame in frames[1:]:
@@ -107,14 +107,17 @@ def _share_a_unit(features: list[pd.Series]) -> bool:
     return bool(lows.min() == 0 and tops.max() <= 255 and np.median(tops) >= tops.max() / 2)
 
 
-def _matrix(features: list[pd.Series]) -> tuple[Array, dict[int, list[str]]]:
+def _matrix(features: list[pd.Series], in_training: Array) -> tuple[Array, dict[int, list[str]]]:
     x = np.empty((len(features[0]), len(features)), order="F")
     categories = {}
     for at, values in enumerate(features):
         if pd.api.types.is_numeric_dtype(values):
             x[:, at] = values
         else:
-            categories[at] = sorted(values.dropna().unique(), key=lambda one: (one.casefold(), one))
+            # A test file's own categories come last, and so shift no other's number.
+            parts = (values[rows].dropna().unique() for rows in (in_training, ~in_training))
+            names = (one for part in parts for one in sorted(sorted(part), key=str.casefold))
+            categories[at] = list(dict.fromkeys(names))
             x[:, at] = values.map({one: code for code, one in enumerate(categories[at])})
     return x, categories
 
@@ -134,8 +137,10 @@ def _classes(
             f"values in {len(labels):,} rows look like {kind}. Name another column in `label`, "
             "or put the values into bins."
         )
-    order = dict(zip(classes, numbers or [(one.casefold(), one) for one in classes], strict=True))
-    classes.sort(key=order.__getitem__)
+    if numeric:
+        classes = [one for _, one in sorted(zip(numbers, classes, strict=True))]
+    else:
+        classes = sorted(sorted(classes), key=str.casefold)
     return labels.map({one: code for code, one in enumerate(classes)}).to_numpy(int), classes
 
 

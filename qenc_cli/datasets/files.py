@@ -44,7 +44,7 @@ def _frames(path: Path, settings: FileData) -> list[pd.DataFrame]:
         except (ValueError, OSError, KeyError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} cannot be read as {kind[1:]}: {error}") from None
     for frame in frames:
-        require_size(*frame.shape, path)
+        require_size(len(frame), frame.shape[1], path)
         frame.attrs["source"] = str(path)
     return frames
 
@@ -68,7 +68,7 @@ def _binary(data: io.BytesIO, kind: str, path: Path, settings: FileData) -> list
 
 def _npz(data: io.BytesIO, path: Path, label: str) -> list[pd.DataFrame]:
     arrays = {simplified(name): array for name, array in np.load(data).items()}
-    frames = []
+    frames: list[pd.DataFrame] = []
     for suffix in ("",) if simplified(label) in arrays else (" train", " test"):
         labels = arrays.get(simplified(label) + suffix)
         matrices = [a for name, a in arrays.items() if name.endswith(suffix) and a is not labels]

@@ -49,7 +49,7 @@ def read_folder(folder: Path) -> Table:
     if test and test[0].shape[1] != train[0].shape[1]:
         raise InputError(f"The training and test images of {folder} must be of one size.")
     x, labels = map(np.concatenate, zip(train, test, strict=True)) if test else train
-    require_size(*x.shape, folder)
+    require_size(len(x), x.shape[1], folder)
     columns = [f"pixel{index}" for index in range(x.shape[1])]
     test_from = len(train[0]) if test else None
     return Table(x, *encode_labels(labels), columns, test_from=test_from, pixels=True)

@@ -18,6 +18,8 @@ from qenc_cli.errors import InputError
 _SAMPLE = 200
 # In order of trust: a comma may also be a decimal mark, and a space part of a name.
 _SEPARATORS = "\t;|, "
+# Trying the wrong separator makes one field of a whole line.
+csv.field_size_limit(2**31 - 1)
 Rows = list[list[str]]
 
 
@@ -46,6 +48,7 @@ def read_text(data: bytes, path: Path, settings: FileData) -> pd.DataFrame:
         width = max(map(len, sample), default=0)
         require_size(text.count("\n") - _SAMPLE, width, path)
         skipped, names = _header(sample, path, settings)
+        decimal = settings.decimal or _decimal_mark(sample[skipped:])
         source.seek(0)
         as_text = _text_columns(names, settings)
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
@@ -61,14 +64,13 @@ def read_text(data: bytes, path: Path, settings: FileData) -> pd.DataFrame:
                 na_values=[""],
                 dtype=dict.fromkeys(as_text, str),
                 # Where commas may be decimal marks, points must be judged beside them.
-                decimal="," if _has_decimal_commas(sample[skipped:], settings) else ".",
-                float_precision="round_trip",
+                decimal=decimal or ".",
                 low_memory=False,
             )
     except (csv.Error, pd.errors.ParserError, pd.errors.ParserWarning) as error:
         cause = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         raise InputError(f"{path}: {cause}. Check the quotes there, or set `separator`.") from None
-    frame.attrs["decimal"] = "," if _has_decimal_commas(sample[skipped:], settings) else None
+    frame.attrs["decimal"] = decimal
     frame = _named(frame, names, skipped)
     _require_even_rows(sample, skipped, names, path)
     return frame
@@ -90,11 +92,14 @@ def _used(row: list[str]) -> int:
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
 
 
-def _has_decimal_commas(sample: Rows, settings: FileData) -> bool:
-    if settings.decimal:
-        return settings.decimal == ","
-    unmistakable = re.compile(r"[-+]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)([eE][-+]?\d+)?")
-    return any(unmistakable.fullmatch(cell) for row in sample for cell in row)
+def _decimal_mark(sample: Rows) -> str | None:
+    """The mark of any number in which it cannot be a separator of thousands."""
+    for mark in ",.":
+        digits = rf"\d*[{mark}](\d\d?|\d{{4,}})|(0|\d{{4,}})[{mark}]\d+"
+        telling = re.compile(rf"[-+]?({digits})([eE][-+]?\d+)?")
+        if any(mark in cell and telling.fullmatch(cell) for row in sample for cell in row):
+            return mark
+    return None
 
 
 def _text_columns(names: list[str], settings: FileData) -> list[int]:
@@ -119,13 +124,14 @@ def read_workbook(data: io.BytesIO, path: Path, settings: FileData) -> pd.DataFr
         filled = [
             name
             for name in book.sheet_names
-            if not book.parse(name, header=None, nrows=_SAMPLE).empty
+            if not pd.read_excel(book, name, header=None, nrows=_SAMPLE).empty
         ]
         if settings.sheet not in filled and (settings.sheet or len(filled) != 1):
             raise InputError(
                 f"{path} has data on the sheets: {listing(filled) or 'none'}. Name one in `sheet`."
             )
-        grid = book.parse(
+        grid = pd.read_excel(
+            book,
             settings.sheet or filled[0],
             header=None,
             dtype=object,

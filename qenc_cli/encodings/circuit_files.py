@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import redirect_stderr
 from functools import lru_cache
 
 from qiskit import qasm3, qpy
@@ -22,19 +23,18 @@ def read_circuit(source: CircuitSource) -> tuple[QuantumCircuit, int, list[int]]
         return _parse(source.contents, path.suffix.lower() == ".qpy")
     # The three libraries behind this raise whatever they meet, with no common base.
     except Exception as error:  # noqa: BLE001
-        cause = str(error).strip("'\"") or _syntax_error(error)
-        hint = "" if isinstance(error, InputError) else " For sin, asin or ** in angles, use QPY."
+        cause = _syntax_error(error) or str(error).strip("'\"")
+        has_function = re.search(rb"sin\(|cos\(|\*\*", source.contents)
+        hint = " For functions or powers in angles, use QPY." if has_function else ""
         raise InputError(
             f"{path} cannot be used as a circuit: {cause.rstrip('.')}.{hint}"
         ) from None
 
 
-def _syntax_error(error: BaseException) -> str:
+def _syntax_error(error: BaseException) -> str | None:
     inner = next(iter(getattr(error.__cause__, "args", ())), None)
     token = getattr(inner, "offendingToken", None)
-    return (
-        f"line {token.line} has an unexpected `{token.text}`" if token else "it is not OpenQASM 3"
-    )
+    return token and f"line {token.line} has an unexpected `{token.text}`"
 
 
 def _parse(contents: bytes, is_qpy: bool) -> tuple[QuantumCircuit, int, list[int]]:
@@ -72,7 +72,9 @@ def _from_qasm(text: str) -> tuple[QuantumCircuit, list[str]]:
     import openqasm3
     from qiskit_qasm3_import import convert
 
-    program = openqasm3.parse(text)
+    # The parser prints each error as well as raising it.
+    with redirect_stderr(io.StringIO()):
+        program = openqasm3.parse(text)
     names = [
         statement.identifier.name
         for statement in program.statements

@@ -155,7 +155,7 @@ class Fusion:
         return free, shift, size - 1
 
     def _permutation(self) -> None:
-        """Going from x − 1 to x flips the bits up to x's lowest; store what that does to its image."""
+        """From x − 1 to x, the bits up to x's lowest flip; store what that does to the image."""
         start, flipped = len(self._integers), 0
         for source in range(self._qubits):
             for qubit in range(self._qubits):

@@ -124,7 +124,7 @@ class NoisyProgram:
         vectors = self._from_zero(self._whole, values, np.arange(self._whole.size))
         return vectors / 2 ** (self._qubits / 2)
 
-    def expectations(self, left: Array, right: Array, shared: Array, observables: Array) -> Array:
+    def expectations(self, left: Array, right: Array, observables: Array, shared: Array) -> Array:
         """The mean of each observable, a value for each outcome: (left, right, observables)."""
         shape = (len(left), len(right), len(observables))
         require_memory(8 * np.prod(shape, dtype=float), f"{len(left):,} × {len(right):,} circuits")

@@ -29,7 +29,7 @@ def require_width(qubits: int) -> None:
 
 
 class Program:
-    """Columns of `values` follow `parameters`; gradients are taken in the last `trained` of them."""
+    """Columns of `values` follow `parameters`; gradients are in the last `trained` of them."""
 
     def __init__(
         self,

@@ -40,7 +40,7 @@ class AerProgram:
             self._circuit.save_density_matrix(label="result")
         # Aer's fusion rounds away weak channels.
         self._simulator = AerSimulator(
-            method="density_matrix", fusion_enable=False, zero_threshold=0
+            method="density_matrix", fusion_enable=False, zero_threshold=0.0
         )
 
     def _run(self, values: Array) -> Array:
@@ -55,7 +55,7 @@ class AerProgram:
             results += found if used else found * len(values[part])
         return np.array(results)
 
-    def expectations(self, left: Array, right: Array, shared: Array, observables: Array) -> Array:
+    def expectations(self, left: Array, right: Array, observables: Array, shared: Array) -> Array:
         outcomes = self._run(joined(left, right, shared))
         return (outcomes @ observables.T).reshape(len(left), len(right), -1)
 

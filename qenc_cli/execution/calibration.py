@@ -1,6 +1,7 @@
 """What qenc knows of a chip: plain numbers, which are stored with the results."""
 
 import warnings
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from math import inf
@@ -21,12 +22,15 @@ _TIMING = ("granularity", "min_length", "pulse_alignment", "acquire_alignment")
 def describe(backend: Any) -> dict[str, Any]:
     """A backend's calibration as JSON, in seconds and hertz."""
     target, properties = backend.target, backend.properties()
-    gates = []
+    gates: list[Any] = []
     for name in _GATES:
-        known = name if name in target else _OLD_NAMES.get(name)
-        for qubits, gate in sorted(target[known].items()) if known in target else ():
+        source = name if name in target else _OLD_NAMES.get(name)
+        for qubits, gate in sorted(target[source].items()) if source in target else ():
             if gate is not None and gate.duration is not None:
                 gates.append([name, list(qubits), gate.error or 0.0, gate.duration])
+    # The transpiler cannot mix kinds of two-qubit gate, as a few old chips do.
+    kinds = Counter(name for name, on, _, _ in gates if len(on) == 2).most_common()
+    gates = [gate for gate in gates if gate[0] not in dict(kinds[1:])]
     qubits = []
     for qubit in range(target.num_qubits):
         known = {key: value for key, (value, _) in properties.qubit_property(qubit).items()}

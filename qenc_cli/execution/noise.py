@@ -21,7 +21,7 @@ from qenc_cli.execution.scheduling import Scheduled
 
 @dataclass(frozen=True, eq=False)
 class Noisy:
-    """A circuit with channels. Results are averaged over the rows of `draws`, values of `shared`."""
+    """A circuit with channels. Results are averaged over `draws` of the `shared` values."""
 
     circuit: QuantumCircuit
     measured: list[int]

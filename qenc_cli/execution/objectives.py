@@ -149,7 +149,7 @@ class Shifted:
         return Shifted(self._question, self._values, self._targets, self._venue, streams)
 
     def _ask(self, question: Overlap | Readout, right: Array, rows: Array, used: Array) -> Array:
-        active = np.flatnonzero(used.any(axis=1))
+        active = np.flatnonzero(used.any(axis=1)).tolist()
         requests = [
             Request(
                 question,

@@ -44,7 +44,7 @@ def _load(circuit: QuantumCircuit, data: QuantumCircuit, qubits: range) -> None:
 class Overlap:
     """The fidelity of each data state with each state of `other`, or of the data itself.
 
-    With `mixed`, a simulated device gives Tr(ρ·σ) of the noisy states, free of the test's own noise.
+    With `mixed`, a simulated device gives Tr(ρ·σ) of the noisy states, with a flawless test.
     """
 
     data: QuantumCircuit

@@ -15,7 +15,11 @@ from qenc_cli.execution.layout import best_qubits
 from qenc_cli.execution.questions import Experiment
 
 # The axis of each π pulse, as an angle from X.
-_SEQUENCES = {"XX": [0, 0], "XpXm": [0, pi], "XY4": [0, pi / 2, pi, -pi / 2]}
+_SEQUENCES: dict[str, list[float]] = {
+    "XX": [0, 0],
+    "XpXm": [0, pi],
+    "XY4": [0, pi / 2, pi, -pi / 2],
+}
 
 # A pass manager keeps state while it runs, and a Dask worker may have several threads.
 _TRANSPILING = Lock()

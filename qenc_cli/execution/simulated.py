@@ -1,9 +1,9 @@
 """Answers from a simulated device."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -69,8 +69,7 @@ class Simulated:
         right = np.concatenate(list(distinct.values()))
         blocks: list[list[Array]] = [[] for _ in requests]
         for rows in chunks(len(left), 8 * len(right) * len(effects), 1 << 28):
-            known = sum(program.expectations(left[rows], right, d, effects) for d in noisy.draws)
-            known = known / len(noisy.draws)
+            known = _over_draws(noisy, partial(program.expectations, left[rows], right, effects))
             whole = np.concatenate([known, 1 - known.sum(2, keepdims=True)], 2)[
                 ..., : len(values.T)
             ]
@@ -89,7 +88,7 @@ class Simulated:
     def states(self, question: Overlap, values: Array, sequence: str | None = None) -> Array:
         """Noisy states as real vectors, whose dot products are Tr(ρ·σ)."""
         noisy, program = _compiled(self, question.preparation, sequence)
-        return sum(program.state_vectors(values, draw) for draw in noisy.draws) / len(noisy.draws)
+        return _over_draws(noisy, partial(program.state_vectors, values))
 
     def _hilbert_schmidt(self, question: Overlap, request: Request) -> Array:
         sequence = request.sampling.sequence
@@ -99,6 +98,10 @@ class Simulated:
         return outcomes.estimate_fidelity(
             request.sampling.shots, request.rng, np.concatenate(exact), question.method
         )
+
+
+def _over_draws(noisy: Noisy, find: Callable[[Array], Array]) -> Array:
+    return reduce(np.add, map(find, noisy.draws)) / len(noisy.draws)
 
 
 @lru_cache(64)

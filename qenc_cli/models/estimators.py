@@ -37,7 +37,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
                 "scale": scale,
             }
         training = {key: options.pop(key) for key in Training.model_fields if key in options}
-        training["class_weight"] = training.get("class_weight", "balanced") or "none"
+        training["class_weight"] = "balanced" if options.pop("balanced", True) else "none"
         model = MODEL.single({"name": self._name, **options})
         return Recipe(ENCODING.single(encoding), model, TRAINING.single(training))
 
@@ -123,12 +123,12 @@ class VariationalClassifier(_Trained):
         optimizer: str = "adam",
         loss: str = "log",
         batch_size: int | str = "auto",
-        class_weight: str | None = "balanced",
+        balanced: bool = True,
         random_state: Any = 0,
     ) -> None:
         self.encoding, self.scale, self.random_state = encoding, scale, random_state
         self.ansatz, self.reps, self.entanglement = ansatz, reps, entanglement
-        self.readout, self.reupload, self.class_weight = readout, reupload, class_weight
+        self.readout, self.reupload, self.balanced = readout, reupload, balanced
         self.epochs, self.learning_rate, self.batch_size = epochs, learning_rate, batch_size
         self.optimizer, self.loss = optimizer, loss
 
@@ -146,11 +146,11 @@ class QuantumKernelClassifier(_Classifier):
         kernel: str = "fidelity",
         C: float = 1.0,
         gamma: float = 1.0,
-        class_weight: str | None = "balanced",
+        balanced: bool = True,
         random_state: Any = 0,
     ) -> None:
         self.encoding, self.scale, self.random_state = encoding, scale, random_state
-        self.kernel, self.C, self.gamma, self.class_weight = kernel, C, gamma, class_weight
+        self.kernel, self.C, self.gamma, self.balanced = kernel, C, gamma, balanced
 
     def decision_function(self, X: ArrayLike) -> Array:
         scores = self._decide(X)[0]

@@ -71,7 +71,7 @@ def _fit_knn(settings: Any, given: Examples) -> Arrays:
 
 
 def _decide_knn(fit: Arrays, x: Array) -> Decision:
-    """Votes are class-weighted, and rows as near as the k-th vote too: file order decides nothing."""
+    """Votes are class-weighted, and ties with the k-th vote too: file order decides nothing."""
     distances, k = _squared_distances(x, fit["vectors"]), int(fit["k"])
     reach = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
     votes = (distances <= reach + 1e-10) @ fit["votes"]

@@ -19,6 +19,7 @@ _PAIR_GATES = {
 
 
 def learned_state(qubits: int, style: str, layers: int) -> QuantumCircuit:
+    layer: list[tuple[str, tuple[int, ...]]]
     layer = [(gate, (qubit,)) for qubit in range(qubits) for gate in ("ry", "rz")]
     for gates in _PAIR_GATES[style]:
         layer += [(gate, pair) for pair in pairwise(range(qubits)) for gate in gates]

@@ -90,7 +90,7 @@ class OnFeatures(Model):
         self, settings: Any, encoding: Encoding | None, training: Training, classes: int
     ) -> None:
         super().__init__(settings, encoding, training, classes)
-        self.question = encoding and Bloch(encoding.circuit)
+        self.question = Bloch(encoding.circuit) if encoding else None
         self._head = HEADS[settings.name]
 
     def _features(self, lessons: Sequence[Lesson], venue: Venue) -> list[Array]:
@@ -107,7 +107,7 @@ class OnFeatures(Model):
         ]
 
     def ask(self, fit: Arrays, x: Array) -> Request | None:
-        return self.question and Request(self.question, self.values(fit, x))
+        return Request(self.question, self.values(fit, x)) if self.question else None
 
     def decode(self, fit: Arrays, answer: Array, shots: int | None) -> tuple[Array, Array]:
         return self._head.decide(fit, _flat(answer) if self.question else answer)

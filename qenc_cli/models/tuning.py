@@ -1,4 +1,4 @@
-"""Choosing among candidates by cross-validation inside the training rows, on the ideal simulator."""
+"""Choosing among candidates by cross-validation inside the training rows, with no noise."""
 
 import warnings
 from collections import defaultdict

@@ -57,7 +57,8 @@ def blocks(rows: pd.DataFrame) -> Iterator[Block]:
             f"{row.collisions:,} under {row.entry}" for row in own.itertuples() if row.collisions
         ]
         yield (
-            f"On {context}, the kernel of {best.entry} agrees best with the labels (alignment {best.alignment:.2f})."
+            f"On {context}, the kernel of {best.entry} agrees best with the labels (alignment "
+            f"{best.alignment:.2f})."
             + (
                 f" Rows that share a state with another class: {joined(collided)}."
                 if collided
@@ -80,14 +81,16 @@ def blocks(rows: pd.DataFrame) -> Iterator[Block]:
     )
     yield _table("analysis-classes", caption, rows, names, _CLASSES)
     caption = (
-        "Each encoding's states. Expressibility is 0 for Haar-random states, and Meyer–Wallach 0 for "
+        "Each encoding's states. Expressibility is 0 for Haar-random states, and Meyer–Wallach 0 "
+        "for "
         "product states. A concentrated kernel needs many shots to resolve."
     )
     yield _table("analysis-states", caption, rows, names, _SPACE)
     caption = "The prepared training rows themselves; higher means easier to separate."
     yield _table("separability", caption, data, by_data, _DATA)
     caption = (
-        "SI in the ZZ map's feature space, at its best bandwidth, for each entanglement. The advice "
+        "SI in the ZZ map's feature space, at its best bandwidth, for each entanglement. The "
+        "advice "
         "is the sparsest within one standard error of the best."
     )
     yield _table(

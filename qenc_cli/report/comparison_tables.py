@@ -22,7 +22,10 @@ def method(contest: Contest) -> str:
     top = contest.quantum[0]
     value, marks = contest.ranking[top], contest.marks[top]
     if value.seeds == 1:
-        covered = f"cover only the finite set of {value.rows:,} scored rows, by a bootstrap: there is one seed"
+        covered = (
+            f"cover only the finite set of {value.rows:,} scored rows, by a bootstrap: there is "
+            "one seed"
+        )
     elif marks.fixed:
         covered = (
             f"cover the {value.seeds} seeds and the finite set of {value.rows:,} scored rows, by a "
@@ -30,7 +33,8 @@ def method(contest: Contest) -> str:
         )
     else:
         covered = (
-            f"cover {value.seeds} resampled splits, with their seeds and their finite test sets, by "
+            f"cover {value.seeds} resampled splits, with their seeds and their finite test sets, "
+            "by "
             "Nadeau and Bengio's corrected t-test"
         )
     cut = (
@@ -89,7 +93,8 @@ def summary(contest: Contest, suffix: str) -> Table:
         score = f"{percent(value.mean)} ({percent(low)}–{percent(high)})"
         rows.append([name + (" *" if is_tied else ""), score, *noise, *map(number, gates)])
     caption = (
-        f"Each encoding under its best model: mean {study.metric_name} in %, with its 95% interval. "
+        f"Each encoding under its best model: mean {study.metric_name} in %, with its 95% "
+        "interval. "
         "A star marks the best and those tied with it."
     )
     caption += f" Noise is the change in points in {contest.noise[0].first}." if first_noise else ""
@@ -108,7 +113,10 @@ def pairs(contest: Contest, suffix: str) -> Table:
         [one.first, one.second, points(one.estimate.mean), _interval(one.estimate), p_value(one.p)]
         for one in contest.pairs.values()
     ]
-    caption = f"All pairs: the first's {contest.study.metric_name} minus the second's, in points. Intervals are not corrected."
+    caption = (
+        f"All pairs: the first's {contest.study.metric_name} minus the second's, in points. "
+        "Intervals are not corrected."
+    )
     return Table(
         f"pairs{suffix}",
         caption,
@@ -141,7 +149,8 @@ def effects(contest: Contest, name: str, what: str, differences: Sequence[Differ
     ]
     caption = (
         f"{what}: the change in {contest.study.metric_name}, in points, on the seeds and rows that "
-        "both scenarios have. Deviation is the mean distance of the measured values from the exact, "
+        "both scenarios have. Deviation is the mean distance of the measured values from the "
+        "exact, "
         "ideal ones; for a swap test, that of P(0) is half of it."
     )
     header = [
@@ -173,7 +182,10 @@ def confusion(contest: Contest, suffix: str) -> Iterator[Table]:
                     *(percent(count / line.sum()) if line.any() else "" for count in line),
                 ]
             )
-    caption = "Confusion matrices of each encoding's best model: the % of each true class that is called each class, over all seeds."
+    caption = (
+        "Confusion matrices of each encoding's best model: the % of each true class that is "
+        "called each class, over all seeds."
+    )
     yield Table(f"confusion{suffix}", caption, ["Contender", "True class", *classes], rows, 2)
 
 

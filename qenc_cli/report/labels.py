@@ -47,7 +47,7 @@ def context_columns(sweeps: Mapping[str, str]) -> list[str]:
 
 
 def blank_unswept(frame: pd.DataFrame, sweeps: Mapping[str, str]) -> pd.DataFrame:
-    """Blank an option in the rows of a thing that does not sweep it, so that labels leave it out."""
+    """Blank an option for a thing that does not sweep it, so that labels leave it out."""
     blanked = {}
     for column, section in sweeps.items():
         if section in _OWNERS and {column, section} <= set(frame):

@@ -30,13 +30,15 @@ def _figures(results: Results, rows: pd.DataFrame) -> Iterator[Figure]:
     colours = {row.entry: palette(row.encoding)["color"] for row in rows.itertuples()}
     yield Figure(
         "kernels",
-        f"Training rows sorted by class{where}: bright squares on the diagonal, dark elsewhere, mean "
+        f"Training rows sorted by class{where}: bright squares on the diagonal, dark elsewhere, "
+        "mean "
         "that the encoding keeps the classes apart.",
         partial(diagnostics.kernels, shown, classes),
     )
     yield Figure(
         "fidelities",
-        "The closer the bars follow the black line, the more evenly the encoding fills its state space.",
+        "The closer the bars follow the black line, the more evenly the encoding fills its state "
+        "space.",
         partial(diagnostics.histograms, shown, colours),
     )
     yield Figure(

@@ -17,6 +17,9 @@ def add(document: Document, results: Results) -> None:
         own, theirs = (rows[rows.seed == front.seed.iloc[0]] for rows in (front, rivals))
         names = own.search.unique()[:_MOST_SHOWN]
         shown = {name: (own[own.search == name], theirs[theirs.search == name]) for name in names}
-        caption = "The first seed's front, with the standard maps at their best scale: up and to the left is better."
+        caption = (
+            "The first seed's front, with the standard maps at their best scale: up and to the "
+            "left is better."
+        )
         blocks.insert(1, Figure("pareto", caption, partial(fronts.pareto, shown)))
     document.add("Search", blocks)

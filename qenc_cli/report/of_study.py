@@ -88,7 +88,10 @@ def _method(study: Study) -> Iterator[str]:
     facts = study.facts
     for data in list({one["name"]: one for one in facts["datasets"]}.values())[:_MOST_DETAILED]:
         is_swept = sum(one["name"] == data["name"] for one in facts["datasets"]) > 1
-        sizes = f"{sum(data['train']):,} training and {sum(data['test']):,} test rows of {len(data['classes'])} classes"
+        sizes = (
+            f"{sum(data['train']):,} training and {sum(data['test']):,} test rows of "
+            f"{len(data['classes'])} classes"
+        )
         test = (
             "its own fixed test set"
             if data["fixed_test"]
@@ -107,15 +110,22 @@ def _method(study: Study) -> Iterator[str]:
     if tune := facts["tune"]:
         yield (
             f"Every model and baseline tried at most {counted(tune['budget'], 'candidate')}, by "
-            f"{tune['folds']}-fold cross-validation inside each training split on the ideal simulator."
+            f"{tune['folds']}-fold cross-validation inside each training split on the ideal "
+            "simulator."
         )
     else:
-        yield "Nothing was tuned. A ranking can change with each encoding's bandwidth: `tune: true` chooses it."
+        yield (
+            "Nothing was tuned. A ranking can change with each encoding's bandwidth: `tune: "
+            "true` chooses it."
+        )
     if places := [one["scenario"] for one in facts["training"] if one["scenario"] != "ideal"]:
         yield f"Training ran in {joined(dict.fromkeys(places))}."
     if "job_ids" in study.scores and len(
         jobs := study.scores.job_ids.dropna().str.split().explode().unique()
     ):
-        yield f"The hardware scores took {study.scores.qpu_seconds.sum():,.0f} QPU seconds, in the jobs {joined(jobs)}."
+        yield (
+            f"The hardware scores took {study.scores.qpu_seconds.sum():,.0f} QPU seconds, in the "
+            f"jobs {joined(jobs)}."
+        )
     if dates := [f"{name} on {one['date'][:10]}" for name, one in facts["calibrations"].items()]:
         yield f"Calibrations: {joined(dates)}."

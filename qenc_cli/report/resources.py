@@ -50,7 +50,10 @@ def tables(study: Study) -> Iterator[Table]:
     yield _table("resources", caption, rows, names, _LOGICAL)
     on_chip = rows[rows.physical_qubits.notna()]
     if len(on_chip):
-        caption = "The whole circuit, transpiled and scheduled, with its readout. Depth counts virtual RZ gates."
+        caption = (
+            "The whole circuit, transpiled and scheduled, with its readout. Depth counts virtual "
+            "RZ gates."
+        )
         where = {"scenario": "Scenario", "device": "Device"} | (
             {"sequence": "Sequence"} if "sequence" in rows else {}
         )
@@ -69,7 +72,11 @@ def losses(study: Study) -> Iterator[str]:
     ]:
         yield (
             f"Collisions{where}: some training rows get the very same state as a row of another "
-            f"class, so that no model can tell them apart. In the first seed these are {joined(collided)}."
+            "class, so that no model can tell them apart. In the first seed these are "
+            f"{joined(collided)}."
         )
     for row in rows[rows.zero_rows > 0].itertuples():
-        yield f"Under {row.entry}, {counted(row.zero_rows, 'all-zero row')} became the state |0…0⟩{where}."
+        yield (
+            f"Under {row.entry}, {counted(row.zero_rows, 'all-zero row')} became the state "
+            f"|0…0⟩{where}."
+        )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from qenc_cli.report import labels
 from qenc_cli.report.document import Table
-from qenc_cli.report.score_tables import pivoted
+from qenc_cli.report.score_tables import Cells, pivoted
 from qenc_cli.report.study import Study
 from qenc_cli.report.words import number, percent
 
@@ -16,7 +16,7 @@ _STRENGTHS = ("noise_scale", "p", "detuning_khz")
 
 
 def crossing(steps: list[float], losses: list[float]) -> float | None:
-    """Where the loss first reaches five points, interpolated between the steps on either side."""
+    """Where the loss first reaches five points, interpolated between two steps."""
     for at, loss in enumerate(losses):
         if loss >= LOST:
             return (
@@ -51,10 +51,10 @@ def _with_losses(study: Study) -> pd.DataFrame:
     )
 
 
-def _along(study: Study, rows: pd.DataFrame, column: str, loss: str) -> dict[tuple[str, ...], str]:
+def _along(study: Study, rows: pd.DataFrame, column: str, loss: str) -> Cells:
     rest = [one for one in study.cell_columns if one != column]
     rows = rows.assign(setting=labels.label(rows, rest), step=pd.to_numeric(rows[column]))
-    cells = {}
+    cells: Cells = {}
     for key, own in rows.groupby(["context", "setting", "contender"], sort=False):
         means = own.groupby("step")[loss].mean().sort_index(ascending=column != "shots")
         if len(means) < 2:
@@ -74,23 +74,23 @@ def _along(study: Study, rows: pd.DataFrame, column: str, loss: str) -> dict[tup
 def tables(study: Study) -> Iterator[Table]:
     rows, heads = _with_losses(study), ["context", "Swept", "cell", "entry"]
     strengths = [column for column in _STRENGTHS if study.sweeps.get(column) == "device"]
-    cells = {}
+    cells: Cells = {}
     for column in strengths:
         cells |= _along(study, rows[rows[column].notna() & rows.device.notna()], column, "to_noise")
     caption = (
         f"The noise strength at which mean {study.metric_name} lies five points below the ideal "
         "simulator's with as many shots, by linear interpolation. Higher is more robust."
     )
-    yield pivoted("robustness-noise", caption, heads, cells, lambda _: "")
+    yield pivoted("robustness-noise", caption, heads, cells)
     caption = (
         f"The number of shots at which mean {study.metric_name} lies five points below the ideal "
         "simulator's best-sampled score. Lower is more robust."
     )
     cells = _along(study, rows, "shots", "to_both") if "shots" in study.cell_columns else {}
-    yield pivoted("robustness-shots", caption, heads, cells, lambda _: "")
+    yield pivoted("robustness-shots", caption, heads, cells)
     scores = study.scores[study.scores.split == study.scores.groupby("cell").split.transform("min")]
     changed = scores.groupby(["context", "cell", "contender"], sort=False).changed.mean()
     caption = "The % of predictions that differ from those of the exact, ideal simulation."
     if len(study.cells) > 1:
         cells = {key: percent(value) for key, value in changed.items()}
-        yield pivoted("changed", caption, ["context", "cell", "entry"], cells, lambda _: "")
+        yield pivoted("changed", caption, ["context", "cell", "entry"], cells)

@@ -1,6 +1,6 @@
 """Tables of the scores themselves. They need no statistics, so `qenc run` prints the first."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -12,10 +12,11 @@ from qenc_cli.report.words import counted, joined, number, percent
 
 _MOST_COLUMNS = 6
 _HEADINGS = {"context": "Data", "variant": "Model", "cell": "Scenario", "entry": "Encoding"}
+Cells = dict[tuple[str, ...], str]
 SPLIT_NAMES = {"test": "Test", "train": "Training"}
 
 
-def spreads(rows: pd.DataFrame, keys: list[str], column: str) -> dict[tuple[str, ...], str]:
+def spreads(rows: pd.DataFrame, keys: list[str], column: str) -> Cells:
     """The median over seeds, and the 5th to 95th percentile."""
     grouped = rows.groupby(keys, sort=False)[column]
     parts = (grouped.median(), grouped.quantile(0.05), grouped.quantile(0.95), grouped.size())
@@ -26,13 +27,7 @@ def spreads(rows: pd.DataFrame, keys: list[str], column: str) -> dict[tuple[str,
     }
 
 
-def pivoted(
-    name: str,
-    caption: str,
-    heads: list[str],
-    cells: dict[tuple[str, ...], str],
-    absent: Callable[[str], str],
-) -> Table:
+def pivoted(name: str, caption: str, heads: list[str], cells: Cells) -> Table:
     """The last of `heads` goes across, unless that makes too many columns."""
     used = [at for at in range(len(heads)) if any(key[at] for key in cells)]
     sizes = {at: len({key[at] for key in cells}) for at in used}
@@ -48,8 +43,7 @@ def pivoted(
     for key, text in cells.items():
         lines.setdefault(tuple(key[at] for at in down), {})[key[across]] = text
     rows = [
-        [*line, *(found.get(column, absent(column)) for column in columns)]
-        for line, found in lines.items()
+        [*line, *(found.get(column, "") for column in columns)] for line, found in lines.items()
     ]
     return Table(
         name,
@@ -66,7 +60,7 @@ def published(study: Study) -> list[Published]:
 
 
 def _cell_names(study: Study, rows: pd.DataFrame) -> dict[str, str]:
-    """A scenario that has fewer seeds or rows than the others says so, and hardware names itself."""
+    """A scenario with fewer seeds or rows than the others says so, and hardware names itself."""
     sizes = rows.groupby("cell").agg(seeds=("seed", "nunique"), samples=("samples", "max"))
     names = {}
     for cell, facts in study.cells.items():
@@ -100,7 +94,7 @@ def main(study: Study, split: str) -> Table:
         if one.scenario in SCENARIO_NAMES and one.scenario not in kinds
     ]
     names |= {name: name for name in unrun}
-    cells = {}
+    cells: Cells = {}
     for (context, variant), own in rows.groupby(keys[:2], sort=False).entry:
         for cell, name in names.items():
             cells |= {
@@ -119,11 +113,11 @@ def main(study: Study, split: str) -> Table:
         if facts["kind"].startswith("noisy")
     }
     caption += f" Noise is simulated: {joined(sorted(simulated))}." if simulated else ""
-    return pivoted(f"{split}-scores", caption, keys, cells, lambda _: "")
+    return pivoted(f"{split}-scores", caption, keys, cells)
 
 
 def baselines(study: Study) -> Table:
-    cells = {}
+    cells: Cells = {}
     for context, rows in study.contexts.items():
         found = spreads(study.baselines_of(rows, study.splits[0]), ["model"], study.metric)
         cells |= {(context, model): text for (model,), text in found.items()}
@@ -135,7 +129,7 @@ def baselines(study: Study) -> Table:
         if any(key[1].endswith("_raw") for key in cells)
         else ""
     )
-    return pivoted("baselines", caption, ["context", "entry"], cells, lambda _: "")
+    return pivoted("baselines", caption, ["context", "entry"], cells)
 
 
 def beside_published(study: Study) -> Iterator[Table]:
@@ -145,7 +139,7 @@ def beside_published(study: Study) -> Iterator[Table]:
     for split in dict.fromkeys(one.split for one in figures):
         own = [one for one in figures if one.split == split]
         ours = spreads(first[first.split == split], ["cell", "encoding"], "accuracy")
-        cells = {}
+        cells: Cells = {}
         for one in own:
             matching = [
                 cell
@@ -163,6 +157,4 @@ def beside_published(study: Study) -> Iterator[Table]:
         caption = f"{SPLIT_NAMES[split]} accuracy in %, beside the published figures" + (
             f": {sources}" if sources else ""
         )
-        yield pivoted(
-            f"published-{split}", f"{caption}.", ["cell", "Source", "entry"], cells, lambda _: ""
-        )
+        yield pivoted(f"published-{split}", f"{caption}.", ["cell", "Source", "entry"], cells)

@@ -53,9 +53,12 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
     svm = rivals[rivals.circuit.isna()].set_index(keys).loc[chosen.index]
     first = chosen.iloc[0]
     yield (
-        f"For {chosen.index[0][0]}, seed {chosen.index[0][1]}, the recommended circuit is {first.circuit}: "
-        f"{number(first.cnots)} CNOTs and {number(first.local_gates)} local gates, with {percent(first.test_accuracy)}% test "
-        f"accuracy. The tuned full ZZ map has {number(zz.cnots.iloc[0])} CNOTs and {percent(zz.test_accuracy.iloc[0])}%, "
+        f"For {chosen.index[0][0]}, seed {chosen.index[0][1]}, the recommended circuit is "
+        f"{first.circuit}: "
+        f"{number(first.cnots)} CNOTs and {number(first.local_gates)} local gates, with "
+        f"{percent(first.test_accuracy)}% test "
+        f"accuracy. The tuned full ZZ map has {number(zz.cnots.iloc[0])} CNOTs and "
+        f"{percent(zz.test_accuracy.iloc[0])}%, "
         f"and the classical SVM {percent(svm.test_accuracy.iloc[0])}%. Validation accuracies chose "
         "among thousands of circuits, so they flatter; the test accuracies chose nothing."
     )
@@ -87,7 +90,8 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
             "Matched",
         ]
         caption = (
-            "Recommended circuits beside the tuned full ZZ map, as means over seeds. Matched counts the "
+            "Recommended circuits beside the tuned full ZZ map, as means over seeds. Matched "
+            "counts the "
             "seeds in which it reaches that map's validation accuracy with at most half its CNOTs."
         )
         yield Table(
@@ -106,7 +110,10 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
         for _, row in own.iterrows()
     ]
     lines += [[row["name"], *_scores(row)] for _, row in theirs.iterrows()]
-    caption = "That search's front, then the standard maps at their best scale. Accuracies are in %; validation's is balanced."
+    caption = (
+        "That search's front, then the standard maps at their best scale. Accuracies are in %; "
+        "validation's is balanced."
+    )
     yield Table("front", caption, ["Circuit", "Local gates", "CNOTs", "Validation", "Test"], lines)
 
 
@@ -150,7 +157,10 @@ def _claims(front: pd.DataFrame) -> Iterator[Block]:
                     f"{number(gap.mean() - reach, '.2f')} to {number(gap.mean() + reach, '.2f')}",
                 ]
             )
-        caption = f"Do separate objectives keep more CNOTs? Means over {len(gap)} data sets, with a paired 95% t-interval."
+        caption = (
+            f"Do separate objectives keep more CNOTs? Means over {len(gap)} data sets, with a "
+            "paired 95% t-interval."
+        )
         yield Table(
             "objectives",
             caption,
@@ -165,5 +175,8 @@ def _claims(front: pd.DataFrame) -> Iterator[Block]:
         lines.append(
             [name, shown[0], f"{shown[1]} to {shown[2]}"] if found else [name, "undefined", ""]
         )
-    caption = f"Do the indexes predict the CNOTs of the most accurate circuit? Spearman's correlation over {len(means)} data sets, with a 95% interval."
+    caption = (
+        "Do the indexes predict the CNOTs of the most accurate circuit? Spearman's correlation "
+        f"over {len(means)} data sets, with a 95% interval."
+    )
     yield Table("correlations", caption, ["Index", "Correlation", "Interval"], lines)

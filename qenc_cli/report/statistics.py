@@ -78,7 +78,7 @@ def _seed_draws(seeds: int) -> Array:
 
 
 def _bootstrap(values: Array, y: Array, balanced: bool) -> Estimate:
-    """Over rows and seeds together. Its spread gives a t statistic, since tails need many resamples."""
+    """Over rows and seeds together. Only its spread is used: far tails need many resamples."""
     weights, seeds = _weights(y, balanced), len(values)
     means, step = values @ weights, float(weights.max())
     resampled = (

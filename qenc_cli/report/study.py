@@ -1,6 +1,6 @@
 """A study's scores, labelled so that nothing but seeds is ever pooled.
 
-A *context* is a data set with its preparation. A *contender* is an encoding (`entry`, with its swept
+A *context* is a data set with its preparation. A *contender* is an encoding (`entry`, with swept
 options) under a model and training (`variant`). A *cell* is a scenario, device and number of shots.
 """
 
@@ -46,7 +46,7 @@ class Study:
 
     def labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame = frame.assign(
-            **{column: None for column in self.cell_columns if column not in frame}
+            **{column: None for column in (*self.cell_columns, "device") if column not in frame}
         )
         options = labels.swept_in(self.sweeps, "encoding", "model", "dataset")
         frame = labels.blank_unswept(frame, {column: self.sweeps[column] for column in options})
@@ -90,7 +90,7 @@ class Study:
 
     @cached_property
     def headline(self) -> str:
-        """The cell that encodings are ranked in: the ideal one with the most shots, if there is one."""
+        """The cell that encodings are ranked in: if it can be, the ideal one with most shots."""
         present = self.scores.cell[self.scores.split == self.splits[0]].unique()
         return max(
             present,

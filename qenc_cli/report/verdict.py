@@ -29,12 +29,18 @@ def best(contest: Contest) -> str:
     value = contest.ranking[top]
     low, high = (percent(min(1, max(0, end))) for end in value.interval)
     split = "test" if study.splits[0] == "test" else "training"
-    score = f"{percent(value.mean)}% {split} {study.metric_name} ({study.headline}; 95% interval {low}–{high})"
+    score = (
+        f"{percent(value.mean)}% {split} {study.metric_name} ({study.headline}; 95% interval "
+        f"{low}–{high})"
+    )
     where = f"For {contest.name}: " if contest.name else ""
     if len(contest.leaders) == 1:
         return f"{where}{top} reaches {score}."
     if len(contest.tied) > 1:
-        return f"{where}No clear difference between {joined(contest.tied, 12)}. The highest is {top}, with {score}."
+        return (
+            f"{where}No clear difference between {joined(contest.tied, 12)}. The highest is "
+            f"{top}, with {score}."
+        )
     named = "" if top == contest.tied[0] else f" ({top.removeprefix(contest.tied[0] + ', ')})"
     second = contest.leaders[1]
     return (
@@ -50,7 +56,10 @@ def classical(contest: Contest) -> str:
         contest.is_apart(top, "classical majority")
         and ranking[top].mean > ranking["classical majority"].mean
     ):
-        return "It is not clearly better than always guessing the commonest class, so the ranking says little."
+        return (
+            "It is not clearly better than always guessing the commonest class, so the ranking "
+            "says little."
+        )
     clauses = []
     for is_raw, where in ((False, "on the same features"), (True, "without PCA")):
         if rival := next((name for name in rivals if name.endswith("_raw") == is_raw), None):
@@ -58,13 +67,17 @@ def classical(contest: Contest) -> str:
             verb = verb if contest.is_apart(top, rival) else "is not clearly different from"
             name = rival.removeprefix("classical ").removesuffix("_raw")
             clauses.append(
-                f"{verb} the best classical baseline {where} ({name}, {percent(ranking[rival].mean)}%)"
+                f"{verb} the best classical baseline {where} ({name}, "
+                f"{percent(ranking[rival].mean)}%)"
             )
     return f"It {', and '.join(clauses)}." if clauses else ""
 
 
 def _change(difference: Difference) -> str:
-    return f"{points(difference.estimate.mean)} points{'' if difference.is_clear else ' (no clear difference)'}"
+    return (
+        f"{points(difference.estimate.mean)} "
+        f"points{'' if difference.is_clear else ' (no clear difference)'}"
+    )
 
 
 def _place(study: Study, cell: str) -> str:
@@ -83,12 +96,16 @@ def noise(contest: Contest) -> str:
     if not own:
         return ""
     if len(own) <= _MOST_NAMED:
-        text = f"Noise changes it by {joined(f'{_change(one)} on {_place(study, one.first)}' for one in own)}."
+        text = (
+            "Noise changes it by "
+            f"{joined(f'{_change(one)} on {_place(study, one.first)}' for one in own)}."
+        )
     else:
         worst = min(own, key=lambda one: one.estimate.mean)
         hurt = sum(one.is_clear and one.estimate.mean < 0 for one in own)
         text = (
-            f"Noise clearly hurts it in {hurt} of {len(own)} settings, most on {_place(study, worst.first)}: "
+            f"Noise clearly hurts it in {hurt} of {len(own)} settings, most on "
+            f"{_place(study, worst.first)}: "
             f"{points(worst.estimate.mean)} points."
         )
     others = [
@@ -101,7 +118,10 @@ def noise(contest: Contest) -> str:
     ]
     if others and len(own) <= _MOST_NAMED:
         worst = min(others, key=lambda one: one.estimate.mean)
-        text += f" Of the others, {worst.contender} loses most: {_change(worst)} on {_place(study, worst.first)}."
+        text += (
+            f" Of the others, {worst.contender} loses most: {_change(worst)} on "
+            f"{_place(study, worst.first)}."
+        )
     return text
 
 
@@ -162,6 +182,7 @@ def of_many(contests: Sequence[Contest]) -> str:
         f"{name} in {count:,} (clearly in {clear[name]:,})" for name, count in highest.most_common()
     ]
     return (
-        f"Over {counted(len(contests), 'setting')} of {joined(study.context_columns)}, each ranked on "
+        f"Over {counted(len(contests), 'setting')} of {joined(study.context_columns)}, each "
+        "ranked on "
         f"its own, the highest {study.metric_name} goes to {joined(shares)}."
     )

@@ -59,7 +59,8 @@ def _rendered(figure: Figure) -> tuple[dict[str, bytes], float]:
 
 
 def write(results: Results) -> Document:
-    document, files, images = compose(results), {}, {}
+    document, images = compose(results), {}
+    files: dict[str, str | bytes] = {}
     with (
         matplotlib.rc_context(SETTINGS),
         warnings.catch_warnings(action="ignore", category=UserWarning),
@@ -74,7 +75,7 @@ def write(results: Results) -> Document:
     texts["tables.tex"] = formats.latex_document(tables)
     texts["report.md"] = formats.markdown(document)
     texts["index.html"] = formats.html(document, images, f"Computed with {versions}.")
-    named = {f"report/{name}": contents for name, contents in (*files.items(), *texts.items())}
+    named = {f"report/{name}": contents for name, contents in (files | texts).items()}
     results.folder.require_free(*named)
     for name, contents in named.items():
         results.folder.write(name, contents)

@@ -87,14 +87,14 @@ class Genome:
         return genes.ravel()
 
     def standard_maps(self) -> dict[str, list[Array]]:
-        """Each at every scale. The Z and ZZ maps have two repetitions, as in Qiskit, if they may."""
+        """Each at every scale. The Z and ZZ maps have Qiskit's two repetitions, if they may."""
         reps = min(2, self.reps)
         shapes: dict[str, tuple[int, int, int, Sequence[Any]]] = {
             "angle": (1, 0, 2, []),
             "z": (reps, 1, 3, []),
         }
         for pattern in ("linear", "circular", "full") if self.qubits > 1 else ():
-            shapes[f"zz {pattern}"] = (reps, 1, 3, pairs(pattern, self.qubits))  # type: ignore[arg-type]
+            shapes[f"zz {pattern}"] = (reps, 1, 3, pairs(pattern, self.qubits))
         return {
             name: [self._regular(*shape, at) for at in range(len(SCALES))]
             for name, shape in shapes.items()

@@ -1,4 +1,4 @@
-"""A study's folder: its manifest, its lock, and the rule that only qenc's own files are replaced."""
+"""A study's folder: its manifest, its lock, and the rule that qenc replaces only its own files."""
 
 import json
 from collections.abc import Iterator

@@ -45,7 +45,10 @@ _FIELD = {
     "device": "fake_boston",
     "shots": 10_000,
 }
-_HEADING = "# Chosen by `qenc compare`. Edit it, and run it with `qenc run`: only what changed is redone.\n"
+_HEADING = (
+    "# Chosen by `qenc compare`. Edit it, and run it with `qenc run`: only what changed is "
+    "redone.\n"
+)
 
 
 def _own_encoding(text: str) -> Any:
@@ -110,7 +113,8 @@ def write_config(
             f"{count:,} {key.removesuffix('_size')} rows" for key, count in fewer.items()
         )
         raw["about"] = (
-            f"To be quick, this subsamples {sizes} for each split, of {sum(summary.train) + sum(summary.test):,} rows in all."
+            f"To be quick, this subsamples {sizes} for each split, of "
+            f"{sum(summary.train) + sum(summary.test):,} rows in all."
         )
         options.watcher.say(raw["about"])
     raw["pca"] = (

@@ -1,4 +1,4 @@
-"""A config's chips: the backend and each calibration, which stay as first found until `--refresh`."""
+"""A config's backend and calibrations, which stay as first found until `--refresh`."""
 
 import json
 from functools import cached_property
@@ -33,7 +33,7 @@ class Devices:
     @cached_property
     def backend(self) -> str:
         asked = self._general.backend
-        if asked != "least_busy" or self._offline and asked not in self.ledger.pins:
+        if asked != "least_busy" or (self._offline and asked not in self.ledger.pins):
             return asked
         if asked in self.ledger.pins and (self._offline or not self._refresh):
             return self.ledger.pins[asked]["backend"]

@@ -10,10 +10,24 @@ from qenc_cli.study.workspace import Workspace
 FILES = ("scores.csv", "epochs.csv", "resources.csv")
 _TRIAL = ["dataset", "pca", "encoding", "model"]
 _METRICS = ["accuracy", "loss", "entropy"]
-_SCORES = "balanced_accuracy macro_f1 roc_auc changed deviation p_zero".split()
-_RESOURCES = """qubits depth two_qubit_gates encoding_qubits encoding_depth encoding_two_qubit_gates
-transpiled_depth transpiled_two_qubit_gates duration_us physical_qubits dd_pulses largest_zz_khz
-collisions zero_rows record""".split()
+_SCORES = ["balanced_accuracy", "macro_f1", "roc_auc", "changed", "deviation", "p_zero"]
+_RESOURCES = [
+    "qubits",
+    "depth",
+    "two_qubit_gates",
+    "encoding_qubits",
+    "encoding_depth",
+    "encoding_two_qubit_gates",
+    "transpiled_depth",
+    "transpiled_two_qubit_gates",
+    "duration_us",
+    "physical_qubits",
+    "dd_pulses",
+    "largest_zz_khz",
+    "collisions",
+    "zero_rows",
+    "record",
+]
 Add = Callable[[tables.Row], None]
 
 

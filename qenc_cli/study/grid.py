@@ -119,7 +119,7 @@ class Grid:
         return list(dict.fromkeys(cells))
 
     def _venues(self, training: Training) -> list[Cell]:
-        """Training takes its DD sequence and mitigation from the study's scenario of that name."""
+        """Training takes its DD sequence and mitigation from the scenario of that name."""
         same = (one for one in self._config.scenario if one.name == training.scenario)
         scenario: Any = next(same, None) or SCENARIOS[training.scenario](name=training.scenario)  # type: ignore[call-arg]
         default = (

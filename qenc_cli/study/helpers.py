@@ -44,6 +44,8 @@ class Helper:
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
+        # After Ctrl-C, loky's tracker cleans up, and would report that as a leak.
+        os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
         self._start()
 
     def _start(self) -> None:

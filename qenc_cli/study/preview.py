@@ -35,8 +35,9 @@ def preview(config: Config, options: Options) -> Preview:
     grid, store = Grid(workspace), workspace.store
     workspace.announce()
     axes: dict[str, dict[object, None]] = {}
-    for part in (*(group for group in grid.groups if group.recipe.encoding), *grid.cells):
-        for name, value in part.columns.items():
+    trials = [group.columns for group in grid.groups if group.recipe.encoding]
+    for columns in trials + [cell.columns for cell in grid.cells]:
+        for name, value in columns.items():
             axes.setdefault(name, {}).update({} if value is None else {value: None})
     axes["seed"] = dict.fromkeys(config.seeds)
     groups, fits, scores, seconds, memory = unfinished(workspace, grid), 0, 0, 0.0, 0.0

@@ -80,7 +80,7 @@ class Results:
         return frame.add_prefix("p_").assign(label=classes[labels], predicted=classes[predicted])
 
     def trial(self, given: Any = None, /, **where: Any) -> "Predictor":
-        """The one trained model that `where` picks. An encoding from Python must be `given` again."""
+        """The one model that `where` picks. An encoding from Python must be `given` again."""
         from qenc_cli.study.predictor import Predictor
 
         fit = self.record(self._only("trial", where))

@@ -21,7 +21,7 @@ class ServiceError(RunError):
 
 
 class Account:
-    """Connects when first used. Without `instance`, or one in the credentials, only the free plan."""
+    """Connects when first used. Unless an instance is named, only to the free plan."""
 
     def __init__(self, instance: str | None) -> None:
         self._instance = instance

@@ -54,7 +54,10 @@ class Usage:
         share = (seconds - self.jobs * _SECONDS_A_JOB) / (self.executions * _SECONDS_AN_EXECUTION)
         if (shots := int(share * self.executions / self.circuits)) < 1:
             return f"Not even one shot a circuit would fit in {self.jobs:,} jobs."
-        return f"{shots:,} `shots` a circuit would fit, or {share:.0%} of the rows (`samples`) or `seeds`."
+        return (
+            f"{shots:,} `shots` a circuit would fit, or {share:.0%} of the rows (`samples`) or "
+            "`seeds`."
+        )
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,9 @@ class Bill:
             "Backend": self.backend,
             "Jobs": f"{usage.jobs:,}",
             "Circuits": f"{usage.circuits:,}",
-            "Shots": f"{usage.executions:,} in all, {usage.executions / usage.circuits:,.0f} a circuit",
+            "Shots": (
+                f"{usage.executions:,} in all, {usage.executions / usage.circuits:,.0f} a circuit"
+            ),
             "Estimated QPU time": f"{usage.seconds:,.0f} s",
         }
         if self.instance:

@@ -32,7 +32,7 @@ class JobFailed(RunError):
 
 @dataclass(frozen=True)
 class Measured:
-    """`provenance` has the jobs, their calibration time, and this answer's share of their seconds."""
+    """`provenance` has the jobs, their calibration time, and this answer's share of seconds."""
 
     answer: Array
     provenance: dict[str, Any]

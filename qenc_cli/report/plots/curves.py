@@ -75,7 +75,10 @@ def epochs(study: Study) -> Iterator[Figure]:
     trainings = study.labelled(study.results.epochs).groupby(["context", "variant"], sort=False)
     for at, (key, rows) in zip(range(_MOST_TRAININGS), trainings, strict=False):
         where = ", ".join(filter(None, key))
-        caption = f"Training{(f' ({where})' if where else '')}, scored exactly and ideally; epoch 0 is untrained. {_BAND}."
+        caption = (
+            f"Training{(f' ({where})' if where else '')}, scored exactly and ideally; epoch 0 is "
+            f"untrained. {_BAND}."
+        )
         if at == _MOST_TRAININGS - 1 and trainings.ngroups > _MOST_TRAININGS:
             caption += f" The other {trainings.ngroups - _MOST_TRAININGS:,} are in epochs.csv."
         yield Figure("epochs" + (f"-{at + 1}" if at else ""), caption, partial(draw, rows))
@@ -128,7 +131,10 @@ def sweeps(study: Study) -> Iterator[Figure]:
         chosen = np.linspace(0, len(found) - 1, min(len(found), _MOST_PANELS)).round().astype(int)
         caption = f"{metric_label(study).removesuffix(' (%)')} against {column}. {_BAND}."
         if len(found) > _MOST_PANELS:
-            caption += f" These are {_MOST_PANELS} of {len(found):,} settings, evenly spaced; the tables have all."
+            caption += (
+                f" These are {_MOST_PANELS} of {len(found):,} settings, evenly spaced; the tables "
+                "have all."
+            )
         yield Figure(
             f"sweep-{column}",
             caption,

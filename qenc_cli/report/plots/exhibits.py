@@ -20,6 +20,7 @@ _MOST_VARIANTS = 3
 
 
 def _draw_circuit(drawn: dict[str, Any], colour: str) -> Any:
+    from matplotlib import pyplot
     from qiskit.circuit import Barrier, QuantumCircuit
     from qiskit.circuit.library import get_standard_gate_name_mapping
 
@@ -41,7 +42,7 @@ def _draw_circuit(drawn: dict[str, Any], colour: str) -> Any:
     # Qiskit's labels are written in TeX, and none of them is a user's text.
     with matplotlib.rc_context({"text.parse_math": True}):
         figure: Canvas = circuit.draw("mpl", style=style, fold=26, scale=0.62)
-    matplotlib.pyplot.close(figure)
+    pyplot.close(figure)
     return figure
 
 
@@ -117,7 +118,10 @@ def regions(study: Study) -> Iterator[Figure]:
         range(_MOST_VARIANTS), rows.groupby("variant", sort=False), strict=False
     ):
         where = ", ".join(filter(None, [context, variant, "first seed"]))
-        caption = f"Decision regions ({where}): the shade is the predicted class, and the points are training rows."
+        caption = (
+            f"Decision regions ({where}): the shade is the predicted class, and the points are "
+            "training rows."
+        )
         yield Figure(
             "regions" + (f"-{at + 1}" if at else ""), caption, partial(_draw_regions, study, own)
         )

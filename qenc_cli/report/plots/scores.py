@@ -40,7 +40,10 @@ def ranking(contest: Contest, suffix: str) -> Figure:
         return figure
 
     where = f" for {contest.name}" if contest.name else ""
-    caption = f"Means with 95% intervals{where}; further right is better, and classical baselines are grey."
+    caption = (
+        f"Means with 95% intervals{where}; further right is better, and classical baselines are "
+        "grey."
+    )
     return Figure(f"ranking{suffix}", caption, draw)
 
 
@@ -93,7 +96,8 @@ def scenarios(contest: Contest, suffix: str) -> Iterator[Figure]:
 
     yield Figure(
         f"scenarios{suffix}",
-        "Each tick is one seed and each marker their median; a marker that stays in place withstands that scenario.",
+        "Each tick is one seed and each marker their median; a marker that stays in place "
+        "withstands that scenario.",
         draw,
     )
 
@@ -130,7 +134,8 @@ def grid(contest: Contest, suffix: str) -> Iterator[Figure]:
 
     yield Figure(
         f"grid{suffix}",
-        f"Mean {study.metric_name} of each encoding under each model ({study.headline}); a ranking that holds for all models looks the same in every column.",
+        f"Mean {study.metric_name} of each encoding under each model ({study.headline}); a "
+        "ranking that holds for all models looks the same in every column.",
         draw,
     )
 
