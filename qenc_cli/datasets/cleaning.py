@@ -164,7 +164,9 @@ def _without_repeats(x: Array, y: Array, settings: FileData, notes: list[str]) -
 def _feature_notes(
     x: Array, names: list[str], categories: dict[int, list[str]], pixels: bool
 ) -> list[str]:
-    notes = [f"Using {len(names):,} columns{' as pixels' if pixels else ''}: {listing(names)}."]
+    notes = [
+        f"Using {len(names):,} columns{' as pixels' if pixels else ''}: {listing(names, 4 if pixels else 40)}."
+    ]
     if categories:
         notes.append(f"One-hot encoded: {listing(names[at] for at in categories)}.")
     if gaps := int(np.isnan(x).sum()):

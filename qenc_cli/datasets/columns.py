@@ -13,7 +13,8 @@ from qenc_cli.errors import InputError, suggest
 MISSING = ("na", "n/a", "nan", "null", "?", "#n/a", "<na>", "-", ".", "–", "—")
 _MOST_CATEGORIES = 100
 _ID_NAME = re.compile(
-    r"(.* )?(id|uuid)|index|idx|row ?(id|names?|number)?|no\.?|nr\.?|#|unnamed: 0"
+    r"(.* )?(id|uuid)|(sample|record|case|serial) (number|no|nr)\.?|"
+    r"index|idx|row ?(id|names?|number)?|no\.?|nr\.?|#|unnamed: 0"
 )
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
 _GROUPED = {
@@ -23,7 +24,7 @@ _GROUPED = {
 
 
 def simplified(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
+    return " ".join(name.strip(" '").replace("_", " ").casefold().split())
 
 
 def is_number(text: str) -> bool:

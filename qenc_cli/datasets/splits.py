@@ -25,6 +25,8 @@ class Split:
     # Rows of the training file that are left out by `classes` or `first`, and so are never tested.
     other_classes: Array
     past_first: Array
+    # How many rows the split was drawn from.
+    drawn_from: int
 
 
 def interleaved(y: Array, rng: np.random.Generator, least: int = 1) -> Array:
@@ -136,4 +138,4 @@ def split(table: Table, settings: Data, seed: int) -> Split:
         is_share = isinstance(settings.train_size, float)
         count = _count(settings, "train_size", whole, least, len(pool) + is_share)
         pool = pool[subsample(y[pool], count, stream(seed, "train subset"), _LEAST_TO_TRAIN)]
-    return Split(classes, y, pool, test, first[y[first] < 0], file_rows[len(first) :])
+    return Split(classes, y, pool, test, first[y[first] < 0], file_rows[len(first) :], whole)

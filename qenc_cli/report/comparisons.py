@@ -42,8 +42,9 @@ def marks_of(study: Study, rows: pd.DataFrame) -> Marks:
         )
     first, *others = (one[:, 0].tobytes() for one in by_seed.values())
     fixed = data["fixed_test"] and all(other == first for other in others)
-    # With a training subset, the other rows still tie the splits together as if they had trained.
-    overlap = sum(data["test"]) / data["pca_rows"]["train"]
+    # Splits are alike as far as they share rows, which subsamples of a large file hardly do.
+    tested = sum(data["test"])
+    overlap = tested / max(data["drawn_from"] - tested, sum(data["train"]))
     return Marks(by_seed, fixed, overlap, rows.encoding.iloc[0] == "none")
 
 

@@ -28,7 +28,7 @@ def crossing(steps: list[float], losses: list[float]) -> float | None:
 
 
 def _with_losses(study: Study) -> pd.DataFrame:
-    """Sampled scores, each beside its own seed's ideal score: with equal shots, and with the most."""
+    """Sampled scores beside their seed's ideal scores: with equal shots, and with the most."""
     rows = study.scores[study.scores.split == study.splits[0]]
     rows = rows.assign(count=pd.to_numeric(rows.shots, errors="coerce").fillna(np.inf))
     is_ideal = rows.cell.map(lambda cell: study.cells[cell]["kind"] == "ideal")

@@ -19,7 +19,7 @@ class Marks:
     """For each seed, a row for each scored row: its number, its class and its predicted class.
 
     With `fixed`, all seeds share their rows; one seed alone then stands for every seed. Otherwise
-    `overlap` is the test set's size over the training set's.
+    `overlap` is the test set's size over that of the other rows.
     """
 
     by_seed: dict[int, Array]

@@ -112,7 +112,17 @@ class Study:
         return found
 
     def data_of(self, rows: pd.DataFrame) -> dict[str, Any]:
-        return next(one for one in self.facts["datasets"] if one["name"] == rows.dataset.iloc[0])
+        """Swept data sets share a name, and differ in their swept columns."""
+        first = rows.iloc[0]
+        return next(
+            one
+            for one in self.facts["datasets"]
+            if one["name"] == first.dataset
+            and all(
+                pd.isna(first[c]) or str(first[c]) == str(v) or first[c] == v
+                for c, v in one["swept"].items()
+            )
+        )
 
     @property
     def missing(self) -> int:

@@ -159,7 +159,7 @@ def _contenders(
 
 def search(config: Config, options: Options) -> Results:
     with Workspace(config, options).opened(FRONT, RIVALS, "search.yaml") as workspace:
-        grid, sweeps, store = Grid(workspace), Sweeps({"search": config.search}), workspace.store
+        grid, sweeps, store = Grid(workspace), Sweeps(config, ["search"]), workspace.store
         quests = list(_quests(workspace, grid, sweeps))
         workspace.announce()
         swept = {

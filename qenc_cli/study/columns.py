@@ -1,11 +1,13 @@
 """The columns that tell a study's rows apart: one for each option that takes several values."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from typing import Any
 
 from qenc_cli.config.base import Settings
+from qenc_cli.config.study import Config
 
+_OF_A_STUDY = ("dataset", "pca", "scaling", "encoding", "model", "training", "scenario", "device")
 _TAKEN = "dataset pca encoding model seed scenario device shots split samples loss seeds splits"
 # These have columns of their own in any case.
 _CORE = {("pca", "components"), ("scenario", "shots")}
@@ -39,10 +41,10 @@ def _shown(key: str, value: Any) -> Any:
 class Sweeps:
     """An option counts as swept if it differs among entries that are shown under one name."""
 
-    def __init__(self, sections: Mapping[str, Iterable[Settings]]) -> None:
+    def __init__(self, config: Config, sections: Sequence[str] = _OF_A_STUDY) -> None:
         values: dict[tuple[str, str, str], set[Any]] = defaultdict(set)
-        for section, things in sections.items():
-            for thing in things:
+        for section in sections:
+            for thing in getattr(config, section):
                 for key, value in _options(section, thing).items():
                     values[section, key, getattr(thing, "title", "")].add(value)
         swept = dict.fromkeys(at[:2] for at, found in values.items() if len(found) > 1)

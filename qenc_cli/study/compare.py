@@ -110,7 +110,8 @@ def write_config(
     raw = {"title": f"Which encoding suits {name}?", "dataset": data | fewer}
     if fewer:
         sizes = " and ".join(
-            f"{count:,} {key.removesuffix('_size')} rows" for key, count in fewer.items()
+            f"{count:,} {'test' if key == 'test_size' else 'training'} rows"
+            for key, count in fewer.items()
         )
         raw["about"] = (
             f"To be quick, this subsamples {sizes} for each split, of "

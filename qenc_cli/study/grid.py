@@ -76,8 +76,7 @@ class Grid:
         config = self._config
         self.setups = workspace.sources.setups()
         self._seeds = config.seeds
-        keys = ("dataset", "pca", "scaling", "encoding", "model", "training", "scenario", "device")
-        self.sweeps = Sweeps({key: getattr(config, key) for key in keys})
+        self.sweeps = Sweeps(config)
         self._cell = cache(self._make_cell)
 
     def _devices(self, scenario: Scenario) -> list[Any]:
@@ -150,7 +149,7 @@ class Grid:
         return Group(setup, recipe, candidates, tune, venue, key, columns, seeds, cells)
 
     def behaviour(self, setup: Setup, recipe: Recipe) -> object:
-        """A Python function has no contents to hash, so it is known by what it makes of the data."""
+        """A Python function has no contents to hash, so it is known by its results."""
         if not any(isinstance(part, FromPython) for part in nested(recipe.encoding)):
             return None
         from qenc_cli.study.fitting import fingerprint

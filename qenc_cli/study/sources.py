@@ -12,6 +12,7 @@ from qenc_cli.config.data import AdHoc, Data, Pca, Rows, Scaling
 from qenc_cli.config.study import Config
 from qenc_cli.errors import InputError
 from qenc_cli.store.records import Record, Store, digest
+from qenc_cli.study.columns import Sweeps
 from qenc_cli.study.identity import METHOD, essence
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Summary:
     classes: list[str]
     train: list[int]
     test: list[int]
+    drawn_from: int
     features: int
     pca_rows: dict[str, int]
     fixed_test: bool
@@ -125,8 +127,14 @@ class Sources:
         return list({(one.data, one.key): one for one in every}.values())
 
     def described(self) -> list[dict[str, Any]]:
+        sweeps = Sweeps(self._config)
         return [
-            {"name": data.title, "hash": self._keys(data)[0], **asdict(self.summary(data))}
+            {
+                "name": data.title,
+                "swept": sweeps.of(dataset=data),
+                "hash": self._keys(data)[0],
+                **asdict(self.summary(data)),
+            }
             for data in self._config.dataset
         ]
 
@@ -146,4 +154,14 @@ def _summarise(table: "Table", data: Data, seed: int) -> Summary:
         notes.append("It is used as it is: `pca` and `scaling` would undo its construction.")
     fixed = table.test_from is not None
     features = feature_count(table, chosen)
-    return Summary(chosen.classes, train, test, features, pca_rows, fixed, table.pixels, notes)
+    return Summary(
+        chosen.classes,
+        train,
+        test,
+        chosen.drawn_from,
+        features,
+        pca_rows,
+        fixed,
+        table.pixels,
+        notes,
+    )

@@ -109,7 +109,7 @@ def _draw_sweep(study: Study, column: str, shown: dict[str, pd.DataFrame]) -> An
 
 
 def sweeps(study: Study) -> Iterator[Figure]:
-    """One figure for each swept number, with a panel for each combination of all else that is swept."""
+    """One figure for each swept number, with a panel for each setting of all the rest."""
     scores = study.scores[study.scores.split == study.splits[0]]
     entry = ["encoding", *labels.swept_in(study.sweeps, "encoding")]
     apart = [*study.context_columns, *study.variant_columns, *study.cell_columns]
