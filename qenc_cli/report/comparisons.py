@@ -31,15 +31,11 @@ class Difference:
 
 def marks_of(study: Study, rows: pd.DataFrame) -> Marks:
     split, data = rows.split.iloc[0], study.data_of(rows)
+    name = f"{split}_rows"
     by_seed = {
-        seed: record.arrays[f"{split}_rows"]
+        seed: study.results.record(key, name).arrays[name]
         for seed, key in zip(rows.seed, rows.record, strict=True)
-        if (record := study.results.folder.store.get(key, only=f"{split}_rows"))
     }
-    if len(by_seed) < len(rows):
-        study.results.record(
-            next(key for s, key in zip(rows.seed, rows.record, strict=True) if s not in by_seed)
-        )
     first, *others = (one[:, 0].tobytes() for one in by_seed.values())
     fixed = data["fixed_test"] and all(other == first for other in others)
     # Splits are alike as far as they share rows, which subsamples of a large file hardly do.

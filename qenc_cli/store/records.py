@@ -56,6 +56,16 @@ class Store:
     def __contains__(self, key: str) -> bool:
         return self._path(key).exists()
 
+    def outline(self) -> str:
+        """Changes whenever a record is added, removed or written to."""
+        with os.scandir(self.directory) as files:
+            seen = [
+                (f.name, (s := f.stat()).st_size, s.st_mtime_ns)
+                for f in files
+                if f.name.endswith(".npz")
+            ]
+        return digest(sorted(seen))
+
     def put(self, key: str, record: Record) -> None:
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from qenc_cli import __version__
 from qenc_cli.store import tables
+from qenc_cli.store.records import digest
 from qenc_cli.study.grid import Grid, Group
 from qenc_cli.study.workspace import Workspace
 
 FILES = ("scores.csv", "epochs.csv", "resources.csv")
+_SEAL = "store/seal"
 _TRIAL = ["dataset", "pca", "encoding", "model"]
 _METRICS = ["accuracy", "loss", "entropy"]
 _SCORES = ["balanced_accuracy", "macro_f1", "roc_auc", "changed", "deviation", "p_zero"]
@@ -29,6 +32,29 @@ _RESOURCES = [
     "record",
 ]
 Add = Callable[[tables.Row], None]
+
+
+def _seal(workspace: Workspace, grid: Grid) -> bytes:
+    paths = [workspace.folder.path / name for name in FILES]
+    files = [path.exists() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+    groups = [(one.key, one.columns, [cell.key for cell in one.cells]) for one in grid.groups]
+    cells = [(cell.columns, cell.seeds and sorted(cell.seeds)) for cell in grid.cells]
+    config = workspace.config
+    return digest(
+        __version__,
+        config.seeds,
+        bool(config.tune),
+        groups,
+        cells,
+        files,
+        workspace.store.outline(),
+    ).encode()
+
+
+def is_sealed(workspace: Workspace, grid: Grid) -> bool:
+    """Whether this very grid was exported whole, and no file has been touched since."""
+    path = workspace.folder.path / _SEAL
+    return path.exists() and path.read_bytes() == _seal(workspace, grid)
 
 
 def export(workspace: Workspace, grid: Grid) -> int:
@@ -59,6 +85,8 @@ def export(workspace: Workspace, grid: Grid) -> int:
                 _trial(workspace, group, seed, sound, add_score, add_epoch) for seed in group.seeds
             )
             missing += _resources(workspace, group, add_cost)
+    if not missing:
+        folder.write(_SEAL, _seal(workspace, grid))
     return missing
 
 

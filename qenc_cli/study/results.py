@@ -1,5 +1,6 @@
 """A study's folder, opened for reading."""
 
+from contextlib import suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -46,8 +47,11 @@ class Results:
     def resources(self) -> "pd.DataFrame":
         return self.table("resources.csv")
 
-    def record(self, key: str) -> Record:
-        if (record := self.folder.store.get(key)) is None:
+    def record(self, key: str, only: str | None = None) -> Record:
+        if (record := self.folder.store.get(key, only)) is None:
+            # Damage that left no trace in the file's date would otherwise outlive the next run.
+            with suppress(OSError):
+                self.folder.store.remove(key)
             raise InputError(
                 f"A record of {self.path} is missing or damaged. Running again restores it."
             )

@@ -68,7 +68,8 @@ def run_study(config: Config, options: Options) -> Results:
     with Workspace(config, options).opened(*export.FILES, "config.yaml") as workspace:
         grid, failures = Grid(workspace), Failures()
         workspace.announce()
-        groups = unfinished(workspace, grid)
+        is_sealed = export.is_sealed(workspace, grid)
+        groups = [] if is_sealed else unfinished(workspace, grid)
         if _uses_hardware(groups):
             from qenc_cli.study import hardware
 
@@ -77,7 +78,7 @@ def run_study(config: Config, options: Options) -> Results:
         facts = _described(workspace, grid)
         workspace.begin("study", **facts)
         stop: RunError | None = None
-        if export.export(workspace, grid):
+        if not is_sealed and export.export(workspace, grid):
             try:
                 _work(workspace, grid, failures)
             except RunError as error:
