@@ -1,6 +1,7 @@
 """One column at a time: finding it by name, and telling numbers, categories and ids apart."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,6 +25,7 @@ _GROUPED = {
 
 
 def simplified(name: str) -> str:
+    name = unicodedata.normalize("NFKC", name)
     return " ".join(name.strip(" '").replace("_", " ").casefold().split())
 
 
@@ -55,7 +57,7 @@ def find(column: Column, names: Sequence[str], key: str, source: str) -> int:
 
 
 def as_text(values: pd.Series, missing: Sequence[str]) -> pd.Series:
-    text = values.astype("str").str.replace("\u00a0", " ").str.replace("\u202f", " ").str.strip()
+    text = values.astype("str").str.normalize("NFKC").str.strip()
     return text.mask(text.str.casefold().isin(["", *map(str.casefold, missing)]))
 
 
@@ -72,7 +74,9 @@ def as_categories(values: pd.Series, missing: Sequence[str]) -> pd.Series:
 
 def category_key(text: str) -> str:
     # Single letters keep their case: a and A may well be two classes.
-    return " ".join(number_text(text).casefold().split()) if len(text) > 1 else text
+    return (
+        " ".join(number_text(text).casefold().removesuffix(".").split()) if len(text) > 1 else text
+    )
 
 
 def as_numbers(

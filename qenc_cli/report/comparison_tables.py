@@ -28,7 +28,7 @@ def method(contest: Contest) -> str:
         )
     elif marks.fixed:
         covered = (
-            f"cover the {value.seeds} seeds and the finite set of {value.rows:,} scored rows, by a "
+            f"cover the {value.seeds} seeds and the finite set of scored rows, by a "
             "bootstrap over both together"
         )
     else:

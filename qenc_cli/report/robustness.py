@@ -79,7 +79,8 @@ def tables(study: Study) -> Iterator[Table]:
         cells |= _along(study, rows[rows[column].notna() & rows.device.notna()], column, "to_noise")
     caption = (
         f"The noise strength at which mean {study.metric_name} lies five points below the ideal "
-        "simulator's with as many shots, by linear interpolation. Higher is more robust."
+        "simulator's with as many shots, by linear interpolation. Higher is more robust, "
+        "but a contender near chance has little to lose."
     )
     yield pivoted("robustness-noise", caption, heads, cells)
     caption = (

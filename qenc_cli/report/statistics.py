@@ -12,6 +12,7 @@ from qenc_cli.arrays import Array, stream
 
 LEVEL = 0.05
 _RESAMPLES = 1000
+_SIGNS = np.array([1.0, -1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +78,19 @@ def _seed_draws(seeds: int) -> Array:
     )
 
 
-def _bootstrap(values: Array, y: Array, balanced: bool) -> Estimate:
+@lru_cache(128)
+def _resampled(right: bytes, labels: bytes, balanced: bool) -> Array:
+    """One contender's accuracy in each resample. Kept, since it is in many pairs."""
+    draws = _row_draws(labels, balanced)
+    by_seed = np.frombuffer(right, bool).reshape(-1, draws.shape[1]).astype(np.float32)
+    return (draws @ by_seed.T * _seed_draws(len(by_seed))).sum(axis=1)
+
+
+def _bootstrap(right: Array, y: Array, balanced: bool) -> Estimate:
     """Over rows and seeds together. Only its spread is used: far tails need many resamples."""
-    weights, seeds = _weights(y, balanced), len(values)
-    means, step = values @ weights, float(weights.max())
-    resampled = (
-        _row_draws(y.tobytes(), balanced) @ values.T.astype(np.float32) * _seed_draws(seeds)
-    ).sum(1)
+    weights, seeds, signs = _weights(y, balanced), right.shape[1], _SIGNS[: len(right)]
+    means, step = signs @ (right @ weights), float(weights.max())
+    resampled = signs @ [_resampled(side.tobytes(), y.tobytes(), balanced) for side in right]
     between = float(means.var(ddof=1)) / seeds if seeds > 1 else 0.0
     # A bootstrap of few seeds falls short by this share. And no test set shows an error of zero.
     variance = max(float(resampled.var()) + between / seeds, step**2)
@@ -108,7 +115,7 @@ def estimate(marks: Marks, balanced: bool, minus: Marks | None = None) -> Estima
         if not (one.fixed and one.is_baseline and len(one.by_seed) == 1)
     ]
     seeds = sorted(set.intersection(*seeded)) if seeded else list(marks.by_seed)
-    values, labels = [], []
+    right, labels = [], []
     for seed in seeds:
         own = [one.by_seed.get(seed, next(iter(one.by_seed.values()))) for one in sides]
         if len(own[0]) != len(own[-1]):
@@ -116,15 +123,16 @@ def estimate(marks: Marks, balanced: bool, minus: Marks | None = None) -> Estima
                 rows[np.isin(rows[:, 0], other[:, 0])]
                 for rows, other in zip(own, own[::-1], strict=True)
             ]
-        right = [(rows[:, 1] == rows[:, 2]).astype(float) for rows in own]
-        values.append(right[0] if minus is None else right[0] - right[1])
+        right.append(np.array([rows[:, 1] == rows[:, 2] for rows in own]))
         labels.append(np.ascontiguousarray(own[0][:, 1]))
     if not seeds or not min(map(len, labels)):
         return None
     if marks.fixed or len(seeds) == 1:
-        return _bootstrap(np.array(values), labels[0], balanced)
+        return _bootstrap(np.stack(right, axis=1), labels[0], balanced)
     weights = [_weights(y, balanced) for y in labels]
-    means = np.array([value @ weight for value, weight in zip(values, weights, strict=True)])
+    means = np.array(
+        [_SIGNS[: len(sides)] @ own @ w for own, w in zip(right, weights, strict=True)]
+    )
     return nadeau_bengio(means, marks.overlap, float(weights[0].max()), len(labels[0]))
 
 

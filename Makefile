@@ -1,0 +1,38 @@
+# Each target sets up all that it needs. `make PYTHON=python3.13 VENV=.venv-3.13 test` picks another Python.
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: study test lint bench reference constraints
+
+study: $(VENV)/has-base
+	$(BIN)/qenc run configs/mnist36.yaml
+	$(BIN)/qenc report results/mnist36
+
+test: $(VENV)/has-dev
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# PARTS may name some of: engine models commands sweeps
+bench: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks $(PARTS)
+
+reference: study
+	$(BIN)/python tests/update_reference.py
+
+constraints: $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate -o constraints.txt
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".$(if $(filter base,$*),,[$*])"
+	$(BIN)/python -c "open('$@', 'w').close()"

@@ -1,0 +1,105 @@
+"""The docs' examples run, and what they show of the product is what it makes."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+import yaml
+from qiskit import qasm3
+from qiskit.circuit.library import z_feature_map
+from sklearn.datasets import load_iris
+
+from qenc_cli import encodings
+from qenc_cli.cli.commands import app
+from qenc_cli.config.encodings import ENCODING, ENCODINGS
+from qenc_cli.config.loading import load
+from qenc_cli.config.study import KEYS
+from qenc_cli.report.score_tables import spreads
+from qenc_cli.search.runner import search
+from qenc_cli.study.preview import preview
+from qenc_cli.study.runner import run_study
+from qenc_cli.study.workspace import Options
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+TEXTS = {name: path.read_text("utf-8") for name, path in PAGES.items()}
+
+
+def blocks(language):
+    pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
+    return [(name, block) for name, text in TEXTS.items() for block in pattern.findall(text)]
+
+
+def drawing(name):
+    entry = {"name": name} | ({"reps": 1} if name in ("z", "zz", "pauli", "iqp") else {})
+    circuit = encodings.build(
+        ENCODING.single(entry), 4 if name in ("amplitude", "hybrid") else 2
+    ).circuit
+    lines = circuit.draw("text", fold=-1).single_string().splitlines()
+    return "\n".join(line.rstrip() for line in lines)
+
+
+@pytest.mark.parametrize(("page", "text"), blocks("yaml"), ids=[name for name, _ in blocks("yaml")])
+def test_configs_run(page, text):
+    birds = load_iris(as_frame=True).frame.rename(columns={"target": "species"})
+    birds.assign(nest=np.arange(150) // 5, observer="a").to_csv("birds.csv", index=False)
+    Path("my_map.qasm").write_text(qasm3.dumps(z_feature_map(4)))
+    raw = yaml.safe_load(text)
+    if page == "hardware":
+        assert preview(load(raw), Options()).bill.usage.seconds < raw.get("max_qpu_seconds", 600)
+    elif "search" in raw:
+        results = search(
+            load(raw, ["search.generations=1", "search.population=4"]), Options(jobs=1)
+        )
+        assert len(results.table("front.csv"))
+    else:
+        config = load(raw, ["seeds=1", "baselines=false"])
+        assert run_study(config, Options(jobs=1)).scores.accuracy.max() > 0.8
+
+
+def test_python_examples_run(capsys):
+    examples = [block for _, block in blocks("python") if not block.startswith("# Needs Slurm")]
+    exec("\n".join(examples), {})
+    assert "setosa" in capsys.readouterr().out
+
+
+def test_commands_parse():
+    group = typer.main.get_command(app)
+    lines = [
+        line for _, block in blocks("sh") for line in block.splitlines() if line.startswith("qenc")
+    ]
+    assert len(lines) > 10
+    for line in lines:
+        _, name, *arguments = shlex.split(line, comments=True)
+        group.commands[name].make_context(name, arguments)
+
+
+def test_links_lead_somewhere():
+    for name, text in TEXTS.items():
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+            path = PAGES[name].parent / target if target else PAGES[name]
+            assert path.exists(), (name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
+                ]
+
+
+def test_every_key_and_every_encodings_circuit_is_shown():
+    assert [key for key in KEYS if f"`{key}`" not in TEXTS["config"]] == []
+    assert [name for name in ENCODINGS if drawing(name) not in TEXTS["encodings"]] == []
+
+
+def test_the_studys_tables_are_the_reference_outputs():
+    scores = pd.read_csv(ROOT / "results/reference/mnist36/scores.csv").query("encoding != 'none'")
+    for split, page in (("test", "README"), ("train", "study")):
+        cells = spreads(scores[scores.split == split], ["scenario", "encoding"], "accuracy")
+        for scenario in scores.scenario.unique():
+            assert (
+                " | ".join(text for key, text in cells.items() if key[0] == scenario) in TEXTS[page]
+            )
