@@ -9,7 +9,7 @@ from qenc_cli.report import labels
 from qenc_cli.report.comparisons import MOST_RANKED, Contest, Difference
 from qenc_cli.report.document import Table
 from qenc_cli.report.statistics import Estimate
-from qenc_cli.report.words import number, p_value, percent, points
+from qenc_cli.report.words import counted, number, p_value, percent, points
 
 _MOST_CLASSES = 20
 
@@ -97,7 +97,9 @@ def summary(contest: Contest, suffix: str) -> Table:
         "interval. "
         "A star marks the best and those tied with it."
     )
-    caption += f" Noise is the change in points in {contest.noise[0].first}." if first_noise else ""
+    if first_noise:
+        cell, seeds = contest.noise[0].first, counted(contest.noise[0].estimate.seeds, "seed")
+        caption += f" Noise is its change in points from ideal to {cell}, over {seeds}."
     header = [
         "Contender",
         study.metric_name.capitalize(),

@@ -33,7 +33,7 @@ def add(document: Document, results: Results) -> None:
         else [verdict.of_many(contests)]
     )
     if not is_few and len(study.cells) > 1:
-        answer += [f"For {contests[0].name}: {verdict.of_one(contests[0])[1]}"]
+        answer += verdict.of_one(contests[0])
         detailed = {"": contests[0]}
     main = [score_tables.main(study, split) for split in study.splits]
     summary = list(comparison_tables.winners(contests)) if not is_few else []

@@ -30,7 +30,7 @@ def best(contest: Contest) -> str:
     low, high = (percent(min(1, max(0, end))) for end in value.interval)
     split = "test" if study.splits[0] == "test" else "training"
     score = (
-        f"{percent(value.mean)}% {split} {study.metric_name} ({study.headline}; 95% interval "
+        f"{percent(value.mean)}% mean {split} {study.metric_name} ({study.headline}; 95% interval "
         f"{low}–{high})"
     )
     where = f"For {contest.name}: " if contest.name else ""
@@ -80,13 +80,19 @@ def _change(difference: Difference) -> str:
     )
 
 
-def _place(study: Study, cell: str) -> str:
-    facts = study.cells[cell]
-    options = study.label_of(cell, [one for one in study.place_columns if one in study.sweeps])
-    scenario = "" if facts["columns"]["scenario"] == facts["kind"] else facts["columns"]["scenario"]
-    details = ", ".join(filter(None, [scenario, options]))
-    kind = "simulated " if facts["kind"].startswith("noisy") else ""
-    return f"{kind}{facts['columns']['device']}" + (f" ({details})" if details else "")
+def _places(study: Study, *cells: str) -> str:
+    """Each device once, with the settings of it that are meant."""
+    details: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        facts, columns = study.cells[cell], study.cells[cell]["columns"]
+        options = study.label_of(cell, [one for one in study.place_columns if one in study.sweeps])
+        scenario = "" if columns["scenario"] == facts["kind"] else columns["scenario"]
+        kind = "simulated " if facts["kind"].startswith("noisy") else ""
+        details[kind + columns["device"]].append(", ".join(filter(None, [scenario, options])))
+    return joined(
+        device + (f" ({joined(filter(None, own), _MOST_NAMED)})" if any(own) else "")
+        for device, own in details.items()
+    )
 
 
 def noise(contest: Contest) -> str:
@@ -98,14 +104,14 @@ def noise(contest: Contest) -> str:
     if len(own) <= _MOST_NAMED:
         text = (
             "Noise changes it by "
-            f"{joined(f'{_change(one)} on {_place(study, one.first)}' for one in own)}."
+            f"{joined(f'{_change(one)} on {_places(study, one.first)}' for one in own)}."
         )
     else:
         worst = min(own, key=lambda one: one.estimate.mean)
         hurt = sum(one.is_clear and one.estimate.mean < 0 for one in own)
         text = (
             f"Noise clearly hurts it in {hurt} of {len(own)} settings, most on "
-            f"{_place(study, worst.first)}: "
+            f"{_places(study, worst.first)}: "
             f"{points(worst.estimate.mean)} points."
         )
     others = [
@@ -120,7 +126,7 @@ def noise(contest: Contest) -> str:
         worst = min(others, key=lambda one: one.estimate.mean)
         text += (
             f" Of the others, {worst.contender} loses most: {_change(worst)} on "
-            f"{_place(study, worst.first)}."
+            f"{_places(study, worst.first)}."
         )
     return text
 
@@ -162,15 +168,16 @@ def decoupling(contest: Contest) -> Iterator[str]:
         by_cell[difference.first].append(difference)
     by_effect: dict[str, list[str]] = defaultdict(list)
     for cell, differences in by_cell.items():
-        by_effect[_effect_of_pulses(contest, cell, differences)].append(_place(contest.study, cell))
-    for effect, places in by_effect.items():
-        yield f"On {joined(places, _MOST_NAMED)}, dynamical decoupling {effect}."
+        by_effect[_effect_of_pulses(contest, cell, differences)].append(cell)
+    for effect, cells in by_effect.items():
+        yield f"On {_places(contest.study, *cells)}, dynamical decoupling {effect}."
 
 
 def of_one(contest: Contest) -> list[str]:
     return [
         f"{best(contest)} {classical(contest)}".strip(),
-        " ".join([noise(contest), *decoupling(contest)]).strip(),
+        noise(contest),
+        " ".join(decoupling(contest)),
     ]
 
 

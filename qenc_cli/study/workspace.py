@@ -110,7 +110,8 @@ class Workspace:
     def record(self, command: str, **facts: Any) -> None:
         general = self.config.general
         common = {
-            "title": general.title or self.config.name,
+            "title": general.title
+            or f"Encodings on {listing(dict.fromkeys(one.title for one in self.config.dataset), 4)}",
             "about": general.about,
             "datasets": self.sources.described(),
             "calibrations": self.devices.described(),
