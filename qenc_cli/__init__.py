@@ -1,5 +1,7 @@
 """Compare ways to put classical data on a quantum computer."""
 
+import threading
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -38,9 +40,29 @@ else:
     __all__ = list(_HOMES)
 
 
+@cache
+def _import_qiskit_for_good() -> None:
+    """Qiskit crashes once the thread that imported it has ended, as a web app's threads do."""
+    if threading.current_thread() is threading.main_thread():
+        import_module("qiskit")
+        return
+    done = threading.Event()
+
+    def import_and_stay() -> None:
+        try:
+            import_module("qiskit")
+        finally:
+            done.set()
+        threading.Event().wait()
+
+    threading.Thread(target=import_and_stay, daemon=True).start()
+    done.wait()
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    _import_qiskit_for_good()
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 

@@ -116,9 +116,11 @@ def test_binary_formats_equal_the_clean_file():
         ),
         (CLEAN.replace(str(BIRDS.wing[5]), "inf"), {}, "row 7: `wing` must be finite"),
         (BIRDS.assign(wing=BIRDS.wing.astype(str) + " cm"), {}, "`wing` must hold numbers"),
+        (BIRDS.assign(wing=BIRDS.wing.astype(str).where(BIRDS.index > 24, "n.d.")), {}, "`n.d.`"),
+        (BIRDS.assign(mass=BIRDS.mass.map("${:,}".format)), {}, "`mass` must hold numbers"),
         (CLEAN.replace('"', ""), {}, "must have 4 fields"),
         (
-            BIRDS.assign(mass=[f"{i + 1},{3 * i + 100}" for i in range(40)]),
+            BIRDS.assign(wing=1, mass=[f"{i + 1},{3 * i + 100}" for i in range(40)]),
             {},
             "decimals or thousands",
         ),

@@ -4,6 +4,7 @@ import signal
 import socket
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from qiskit.circuit import Parameter
 from standin import TOKEN, StandIn
 
 import qenc_cli
+from qenc_cli.execution.ibm.billing import Bill, Purse, Usage
 from qenc_cli.execution.ibm.circuits import sweeps
 from qenc_cli.execution.questions import Overlap, Request, Sampling
 from qenc_cli.store.ledger import Ledger
@@ -177,7 +179,7 @@ def test_a_run_stopped_in_a_long_queue_resumes_with_no_new_job(ibm, stop):
     os.kill(first.process.pid, stop)
     assert first.wait().status != 0
     ibm.held, ibm.queues = False, {"ibm_quiet": 99, "ibm_busy": 0}
-    qenc("run", small(), env=ibm.env)
+    qenc("run", small(), "--refresh", env=ibm.env)
     assert len(ibm.jobs) == 2
     assert set(scores().device) == {"ibm_quiet"}
 
@@ -195,9 +197,7 @@ def test_a_job_whose_id_never_arrived_is_found_by_its_tag(ibm):
 def test_stored_counts_are_scored_again_with_no_account_and_more_rows_cost_only_themselves(ibm):
     qenc("run", small(device="fake_torino"), "--yes", env=ibm.env)
     before = csvs("results/study")
-    for record in Path("results/study/store").glob("*.npz"):
-        if b"zero_as_one" not in record.read_bytes():
-            record.unlink()
+    shutil.rmtree("results/study/store")
     qenc("run", small(device="fake_torino"))
     assert csvs("results/study") == before
     qenc("run", small(scenario={"name": "hardware", **FEW, "samples": 8}), "--yes", env=ibm.env)
@@ -224,7 +224,11 @@ def test_a_job_duplicated_by_a_5xx_is_cancelled(ibm):
 
 
 def test_429_is_waited_out(ibm):
-    ibm.faults = {"POST /jobs": [429, 429], "GET /jobs/job0": [429]}
+    ibm.faults = {
+        "POST /jobs": [429, 429],
+        "GET /jobs/job0": [429],
+        "GET /jobs/job0/metrics": [429] * 9,
+    }
     qenc("run", small(), "--yes", env=ibm.env)
     assert len(ibm.jobs) == 2
 
@@ -237,6 +241,26 @@ def test_a_service_lost_while_waiting_loses_no_job(ibm, statuses, message):
     assert TOKEN not in done.err
     qenc("run", small(), env=ibm.env)
     assert len(ibm.jobs) == 2
+
+
+def test_jobs_of_an_earlier_config_are_collected_and_charged_once(ibm):
+    ibm.quota, ibm.held = 12, True
+    first = Qenc("run", small(), "--yes", env=ibm.env)
+    first.wait_for(lambda: "Waiting for IBM" in first.err).kill()
+    ibm.held = False
+    for job in ibm.jobs:
+        job.status = "Completed"
+    assert "Remaining quota:    6 s" in qenc("run", small(shots=100), "--yes", env=ibm.env).err
+    qenc("run", small())
+    assert len(ibm.jobs) == 4
+
+
+def test_the_limit_covers_all_that_a_run_spends():
+    purse = Purse(lambda bill: True, 10, Usage())
+    for _ in range(2):
+        purse.spend(Usage.of(10, 700), partial(Bill, "ibm_quiet"))
+    with pytest.raises(qenc_cli.InputError, match="max_qpu_seconds"):
+        purse.spend(Usage.of(10, 700), partial(Bill, "ibm_quiet"))
 
 
 def _with_small_jobs():
@@ -266,6 +290,9 @@ def test_training_on_hardware_is_one_job_a_step_and_resumes(ibm, optimizer, poin
     qenc("run", config, "--yes", env=ibm.env)
     assert [job.executions for job in ibm.jobs] == [4 * points * 200] * 3
     assert len(scores()) == 2
+    added = "scenario={name: hardware, shots: 50, samples: 2, readout_mitigation: true}"
+    qenc("run", config, "--yes", "--set", added, env=ibm.env)
+    assert [job.executions for job in ibm.jobs[3:]] == [2 * 2 * 2 * 50]
 
 
 def test_a_circuit_keeps_its_ledger_key_in_every_release():

@@ -202,3 +202,20 @@ def test_compare_ranks_a_file_and_writes_a_config_to_edit():
     assert (
         "Did you mean `target`?" in qenc("compare", "cells.csv", "--label", "targt", status=2).err
     )
+
+
+def test_swept_switches_are_reported():
+    model = {"name": "vqc", "reupload": [True, False]}
+    scenario = ["ideal", {"name": "noisy", "readout_mitigation": [True, False]}]
+    _, named = composed(model=model, scenario=scenario, device={"name": "readout", "p": 0.1})
+    assert named["test-scores"].rows[1][:2] == ["reupload=yes", "noisy, readout_mitigation=yes"]
+
+
+def test_what_noise_costs_rests_on_sampled_scores_and_follows_each_training():
+    device = {"name": "depolarizing", "p": [0.9, 0.95], "after": "encoding"}
+    training = {"scenario": ["ideal", "noisy"], "shots": "exact", "epochs": 0}
+    keys = {"encoding": "rotation", "scenario": ["ideal", "noisy"], "device": device}
+    answer, _ = composed(**keys, shots=[100, "exact"], training={})
+    assert re.search(r"Noise changes it by −[3-6]\d\.\d points.*with 100 shots", answer)
+    _, named = composed(**keys, model="logistic", training=training)
+    assert sum("training_scenario=ideal" in row[0] for row in named["ranking"].rows) == 1

@@ -18,8 +18,10 @@ from sklearn.datasets import load_iris
 
 import qenc_cli
 from qenc_cli import InputError, RunError
+from qenc_cli.config.loading import load
 from qenc_cli.store.records import Store
 from qenc_cli.study import fitting
+from qenc_cli.study.sources import Sources
 
 FIXTURE = Path(__file__).parent / "fixtures/format-1"
 SWEEP = {
@@ -188,6 +190,16 @@ def test_changed_files_never_reuse_a_result(fitted):
         Path("m.qasm").write_text(f'include "stdgates.inc"; input float a; qubit q; {gate}(a) q;')
         qenc_cli.run(config, "study")
         assert len(fitted) == fits
+
+
+def test_data_that_changes_during_a_run_is_not_stored_under_its_old_hash():
+    frame = load_iris(as_frame=True).frame[:120]
+    frame.to_csv("d.csv", index=False)
+    sources = Sources(load({"dataset": {"path": "d.csv", "label": "target"}}), Store(Path("store")))
+    key = sources.hash_of(load({"dataset": {"path": "d.csv", "label": "target"}}).dataset[0])
+    frame[::-1].to_csv("d.csv", index=False)
+    with pytest.raises(RunError, match="was changed while"):
+        sources.table(key)
 
 
 def test_damaged_records_and_files_are_made_again():

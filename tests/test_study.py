@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +7,7 @@ import pandas as pd
 import pytest
 from processes import config_file, csvs, qenc
 from qiskit import qasm3
+from qiskit.circuit import Gate
 from qiskit.circuit.library import z_feature_map
 from sklearn.datasets import load_iris
 from sklearn.metrics import log_loss
@@ -244,6 +247,17 @@ def test_a_stored_trial_predicts_new_rows_as_it_was_scored(model):
     assert list(trial.predict(rows)) == list(scored.predicted)
 
 
+def test_a_gate_that_has_only_a_matrix_runs_under_noise():
+    class Exchange(Gate):
+        def __array__(self, dtype=None, copy=None):
+            return np.eye(4, dtype=complex)[[0, 2, 1, 3]]
+
+    circuit = z_feature_map(2)
+    circuit.append(Exchange("exchange", 2, []), [0, 1])
+    noise = {"scenario": "noisy", "device": {"name": "bit_flip", "p": 0.01}}
+    assert run(pca=2, encoding=circuit, **noise).resources.encoding_two_qubit_gates.item() == 3
+
+
 def test_a_python_encoding_is_known_by_what_it_does():
     losses = [
         list(run(encoding=Encoding(z_feature_map(4), lambda x, k=k: k * x)).scores.loss)
@@ -297,3 +311,15 @@ def test_list_shows_everything_with_its_options():
     )
     assert "learning_rate = 0.05" in qenc("list", "settings").out
     assert "Did you mean `models`?" in qenc("list", "modls", status=2).err
+
+
+def test_studies_run_from_threads_that_end():
+    script = """if True:
+        import threading, qenc_cli
+        for seed in range(3):
+            config = {"dataset": "iris", "seeds": [seed], "baselines": False}
+            thread = threading.Thread(target=lambda: print(len(qenc_cli.run(config).scores)))
+            thread.start()
+            thread.join()
+    """
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"6"] * 3

@@ -48,7 +48,9 @@ def analyze(config: Config, options: Options) -> Results:
         for setup in grid.setups:
             tasks.append(of_data := data_task(setup, seed, samples))
             for encoding in config.encoding:
-                behaviour = grid.behaviour(setup, Recipe(encoding, Knn(name="knn"), Training()))
+                behaviour = grid.behaviour(
+                    setup, Recipe(encoding, Knn(name="knn"), Training()), [seed]
+                )
                 key = digest(
                     of_data.about,
                     essence([encoding, device]),

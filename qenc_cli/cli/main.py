@@ -3,7 +3,9 @@
 import os
 import sys
 import threading
+import traceback
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from qenc_cli.errors import InputError, RunError
 
@@ -41,17 +43,26 @@ def main() -> None:
     os.environ.setdefault("MPLBACKEND", "agg")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    status = [1]
+    status: SimpleQueue[int] = SimpleQueue()
+
+    def work() -> None:
+        try:
+            status.put(_run())
+        except BaseException:  # noqa: BLE001
+            traceback.print_exc()
+            status.put(1)
+        # Qiskit crashes if it is used, or even freed, once the thread that imported it has ended.
+        threading.Event().wait()
+
     # Python hears signals only between the steps of its main thread, so that thread does no work.
-    worker = threading.Thread(target=lambda: status.append(_run()), daemon=True)
-    worker.start()
+    threading.Thread(target=work, daemon=True).start()
     try:
-        while worker.is_alive():
-            worker.join(0.2)
+        while True:
+            with suppress(Empty):
+                sys.exit(status.get(timeout=0.2))
     except KeyboardInterrupt:
         note = "\nStopped. Finished work is kept, and the same command resumes.\n"
         with suppress(OSError):
             os.write(2, (_SHOW_CURSOR * os.isatty(2) + note).encode())
         # Every write is atomic, so there is nothing to wait for.
         os._exit(130)
-    sys.exit(status[-1])

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qenc_cli.cli.terminal import err, out, pairs, show
-from qenc_cli.errors import InputError
+from qenc_cli.errors import InputError, RunError
 from qenc_cli.report.document import Table
 from qenc_cli.report.words import counted, joined
 from qenc_cli.study.results import Results
@@ -54,12 +54,17 @@ def reports(directory: Path, ranking_only: bool = False) -> None:
     """One study that cannot be read does not keep the others from their reports."""
     from qenc_cli.report import writing
 
-    faults = []
+    faults: list[Exception] = []
     for path in writing.studies(directory):
         try:
             document = writing.write(Results(path))
         except InputError as error:
-            faults.append(str(error))
+            faults.append(error)
+            continue
+        except Exception as error:
+            if path == directory:
+                raise
+            faults.append(RunError(f"The report of {path} failed: {type(error).__name__}: {error}"))
             continue
         out.print(document.title, style="bold", end="\n\n")
         shown = [
@@ -84,7 +89,7 @@ def reports(directory: Path, ranking_only: bool = False) -> None:
             )
         say(f"The report is {path / 'report' / 'index.html'}")
     if faults:
-        raise InputError("\n".join(faults))
+        raise type(faults[0])("\n".join(map(str, faults)))
 
 
 def preview(found: "Preview", limit: float | None) -> None:

@@ -33,7 +33,7 @@ def load(source: Source, overrides: Sequence[str] = ()) -> Config:
         return source
     lines: dict[Place, int]
     if isinstance(source, Mapping):
-        raw, lines, path, shown = dict(source), {}, Path("study"), "config"
+        raw, lines, path, shown = _plain(source), {}, Path("study"), "config"
     else:
         path = locate(source)
         (raw, lines), shown = yaml_file.read(path), str(path)
@@ -48,6 +48,15 @@ def load(source: Source, overrides: Sequence[str] = ()) -> Config:
         if error.place and error.place[0] in changed:
             where = " with --set"
         raise InputError(f"{shown}{where}: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's arrays and numbers, and ranges, as a config file would have them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(part) for part in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def override(raw: dict[str, Any], texts: Sequence[str]) -> list[str]:

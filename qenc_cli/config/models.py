@@ -15,7 +15,7 @@ from qenc_cli.config.base import (
     Shots,
     option,
 )
-from qenc_cli.config.scenarios import ScenarioName
+from qenc_cli.config.scenarios import ScenarioName, Sequence
 
 Overlap = Literal["swap", "inverse"]
 _LEAST_STEPS = 240
@@ -99,7 +99,7 @@ MODELS: dict[str, type[Settings]] = {
 
 
 class Training(Settings):
-    """How weights are fitted. The last three options bear on every model."""
+    """How weights are fitted. The options from `class_weight` on bear on every model."""
 
     epochs: Annotated[int, Field(ge=0, le=100_000)] = option(30, "passes over the training rows")
     learning_rate: Positive = option(0.05, "the step size")
@@ -113,6 +113,8 @@ class Training(Settings):
     class_weight: Literal["balanced", "none"] = option("balanced", "whether classes count equally")
     scenario: ScenarioName = option("ideal", "where training circuits run")
     shots: Shots | None = option(None, "exact if the scenario is ideal, else as `shots`")
+    sequence: Sequence = option("XX", "the pulses, if the scenario has DD")
+    readout_mitigation: bool = option(False, "if the scenario is on a device")
 
     def batch(self, rows: int) -> int:
         """`auto` is 16, or fewer where that would leave too few steps to converge."""

@@ -8,6 +8,7 @@ from qenc_cli.config.base import Count, Named, Seeds, Settings, Shots, option
 
 ScenarioName = Literal["ideal", "noisy", "noisy_dd", "hardware", "hardware_dd"]
 SCENARIO_NAMES: tuple[str, ...] = get_args(ScenarioName)
+Sequence = Literal["XX", "XpXm", "XY4", "staggered"]
 Split = Literal["train", "test"]
 
 
@@ -41,7 +42,7 @@ class OnDevice(Scenario):
 class Decoupled(OnDevice):
     """The same, with dynamical decoupling in the idle windows."""
 
-    sequence: Literal["XX", "XpXm", "XY4", "staggered"] = option("XX", "the pulses")
+    sequence: Sequence = option("XX", "the pulses")
 
 
 SCENARIOS: dict[str, type[Settings]] = dict(

@@ -20,7 +20,15 @@ from qenc_cli.config.base import (
 from qenc_cli.config.data import DATASETS, Data, FileData, Pca, Scaling
 from qenc_cli.config.encodings import ENCODING
 from qenc_cli.config.models import MODELS, Training, Tune
-from qenc_cli.config.scenarios import CHANNELS, SCENARIOS, Device, Scenario, Textbook, chip_class
+from qenc_cli.config.scenarios import (
+    CHANNELS,
+    SCENARIOS,
+    Chip,
+    Device,
+    Scenario,
+    Textbook,
+    chip_class,
+)
 from qenc_cli.config.sweeps import Context, Section, check_keys, validate
 
 MAX_CELLS = 1_000_000
@@ -105,6 +113,10 @@ class Config:
     @property
     def seeds(self) -> list[int]:
         return seed_list(self.general.seeds)
+
+    @property
+    def names_a_device(self) -> bool:
+        return self.device != [Chip(name="fake_torino")]
 
     def seeds_of(self, scenario: Scenario) -> list[int]:
         if isinstance(scenario.seeds, tuple):

@@ -14,6 +14,7 @@ from qenc_cli.config.describe import choices, expected, properties
 from qenc_cli.errors import suggest
 
 MAX_VARIANTS = 10_000
+_OF_TRAINING = ("epochs", "learning_rate", "optimizer", "loss", "batch_size", "class_weight")
 Context = Mapping[str, Any] | None
 
 
@@ -45,9 +46,8 @@ def dotted(place: Place) -> str:
 def check_keys(known: Any, given: Mapping[Any, Any], place: Place, owner: str) -> None:
     for key in given:
         if key not in known:
-            raise ConfigError(
-                (*place, key), f"`{key}` is not a key of {owner}. {suggest(key, known)}"
-            )
+            cure = "It belongs under `training`." if key in _OF_TRAINING else suggest(key, known)
+            raise ConfigError((*place, key), f"`{key}` is not a key of {owner}. {cure}")
 
 
 def validate(settings: type[BaseModel], raw: Mapping[str, Any], place: Place, at: Context) -> Any:

@@ -20,12 +20,17 @@ def clean(frames: list[pd.DataFrame], settings: FileData) -> Table:
     names = list(frames[0].columns)
     if settings.label is None:
         raise InputError(f"`label` must name the class column of {source}: {listing(names, 25)}.")
-    label = columns.find(settings.label, names, "label", source)
+    label = columns.find(settings.label, names, "`label` names", source)
     group = (
-        None if settings.groups is None else columns.find(settings.groups, names, "groups", source)
+        None
+        if settings.groups is None
+        else columns.find(settings.groups, names, "`groups` names", source)
     )
     keep, drop, categorical = (
-        [columns.find(column, names, key, source) for column in getattr(settings, key) or ()]
+        [
+            columns.find(column, names, f"`{key}` names", source)
+            for column in getattr(settings, key) or ()
+        ]
         for key in ("keep", "drop", "categorical")
     )
     wanted = [
@@ -39,7 +44,9 @@ def clean(frames: list[pd.DataFrame], settings: FileData) -> Table:
     labels = columns.as_categories(frame[label], [text for text in missing if text != "-"])
     usable = labels.notna() & frame[wanted].notna().any(axis=1)
     if not usable.all():
-        notes.append(f"Dropped {(~usable).sum():,} rows with no label, or nothing else.")
+        marks = frame[label][labels.isna()].dropna().astype("str").str.strip().unique()
+        why = f" ({listing(marks)} counts as none; see `missing`)" if any(marks) else ""
+        notes.append(f"Dropped {(~usable).sum():,} rows that have no label{why} or no feature.")
     frame, labels = frame[usable], labels[usable]
     in_training = frame.index.get_level_values(0) == source
 
@@ -94,7 +101,10 @@ def _stacked(frames: list[pd.DataFrame], wanted: list[int]) -> pd.DataFrame:
         sources.append(f"the test set in {frame.attrs['source']}")
         found = wanted
         if theirs != names:
-            found = [columns.find(names[at], theirs, "path", sources[-1]) for at in wanted]
+            found = [
+                columns.find(names[at], theirs, "the training file has", sources[-1])
+                for at in wanted
+            ]
         parts.append(frame.iloc[:, found].set_axis(wanted, axis=1))
     return pd.concat(parts, keys=sources)
 
@@ -165,7 +175,8 @@ def _feature_notes(
     x: Array, names: list[str], categories: dict[int, list[str]], pixels: bool
 ) -> list[str]:
     notes = [
-        f"Using {len(names):,} columns{' as pixels' if pixels else ''}: {listing(names, 4 if pixels else 40)}."
+        f"Using {len(names):,} columns{' as pixels' if pixels else ''}: "
+        f"{listing(names, 4 if pixels else 40)}."
     ]
     if categories:
         notes.append(f"One-hot encoded: {listing(names[at] for at in categories)}.")

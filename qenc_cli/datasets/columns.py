@@ -46,14 +46,14 @@ def position_of(column: Column, names: Sequence[str]) -> int | None:
     return None
 
 
-def find(column: Column, names: Sequence[str], key: str, source: str) -> int:
+def find(column: Column, names: Sequence[str], wanted_by: str, source: str) -> int:
     if (position := position_of(column, names)) is not None:
         return position
     if re.fullmatch(r"-?\d+", str(column)) or names[0] == "column 0":
         cure = f"Give a position from 0 to {len(names) - 1} (−1 is the last), or set `header`."
     else:
         cure = suggest(column, names)
-    raise InputError(f"{source} has no column `{column}`, which `{key}` names. {cure}")
+    raise InputError(f"{source} has no column `{column}`, which {wanted_by}. {cure}")
 
 
 def as_text(values: pd.Series, missing: Sequence[str]) -> pd.Series:
@@ -92,9 +92,7 @@ def as_numbers(
         text = as_text(values, missing).dropna()
         plain = _plain(text, name, decimal)
         valid = plain.str.fullmatch(_NUMBER)
-        # Numbers with units are numbers that need a decision, not categories.
-        numeric = valid | plain.str.fullmatch(r"\W?[-+]?\d+\.\d+ ?\D{0,6}")
-        if 2 * numeric.sum() <= len(text) and len(text):
+        if len(text) and not _is_meant_as_numbers(plain, valid):
             return None
         if not valid.all():
             raise InputError(
@@ -109,6 +107,13 @@ def as_numbers(
             "Correct it, or leave the cell empty."
         )
     return numbers
+
+
+def _is_meant_as_numbers(text: pd.Series, valid: pd.Series) -> bool:
+    """Amounts with units, or measurements among "not detected", are no categories."""
+    numeric = valid | text.str.fullmatch(r"\W?[-+]?\d+\.\d+ ?\D{0,6}")
+    amounts = text[valid | text.str.fullmatch(r"\W{0,2}\d[\d,.]* ?\D{0,6}")].nunique()
+    return bool(2 * numeric.sum() > len(text) or amounts > max(10, text.nunique() / 2))
 
 
 def _plain(text: pd.Series, name: str, decimal: str | None) -> pd.Series:

@@ -79,7 +79,9 @@ def _npz(data: io.BytesIO, path: Path, label: str) -> list[pd.DataFrame]:
             found = listing(f"{name} {array.shape}" for name, array in arrays.items())
             raise InputError(
                 f"{path} must hold one matrix of rows and an array `{label}` of as many labels (or "
-                f"x_train, y_train, x_test, y_test), but holds {found}. Name the labels in `label`."
+                f"x_train, y_train, x_test, y_test), but holds {found}. Labels must be one a row, "
+                "not "
+                "one-hot; `label` names their array."
             )
         frame = pd.DataFrame(matrices[0].reshape(labels.size, -1)).add_prefix("x")
         extra = {n: a for n, a in arrays.items() if not suffix and a.shape == (labels.size,)}

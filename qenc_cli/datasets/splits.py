@@ -81,7 +81,8 @@ def _require_each_class(y: Array, classes: list[str], least: int, where: str) ->
     if small := [f"`{name}` has {n}" for name, n in zip(classes, counts, strict=True) if n < least]:
         raise InputError(
             f"Each class must have at least {least} rows in {where}, but {listing(small)}. "
-            "Correct such labels, or list the classes to keep under `classes`."
+            "Correct such labels, list the classes to keep under `classes`, or, if that is "
+            "the header, set `header: 1`."
         )
 
 

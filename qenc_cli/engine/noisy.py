@@ -7,6 +7,7 @@ into the head, a pair then costs one dot product instead of one simulation.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from math import inf
 
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
@@ -22,6 +23,7 @@ MAX_NOISY_QUBITS = 10
 _PREPARE_ZERO = np.outer([1.0, 0, 0, 1], [1.0, 0, 0, 0])
 # BLAS does about this many dot products of a vector in the time of one pass over it.
 _DOTS_A_PASS = 20
+_MOST_PULLED_BYTES = 16 * CHUNK_BYTES
 
 
 def require_noisy_width(qubits: int) -> None:
@@ -72,6 +74,8 @@ class _Cut:
         self._head, self._tail = head[::-1], tail[::-1]
 
     def cost(self, rows: int, columns: int, observables: int) -> float:
+        if 8 * observables * 4**self.width > _MOST_PULLED_BYTES:
+            return inf
         heads = rows * (columns if self.entangled else 1) * len(self._head)
         dots = rows * columns * observables / _DOTS_A_PASS
         tails = columns * observables * len(self._tail)
@@ -152,7 +156,7 @@ class NoisyProgram:
         def values(first: Array, second: Array) -> Array:
             return joined(*((second, first) if flipped else (first, second)), shared)
 
-        for columns in chunks(len(trailing), 8 * len(kept) * len(weights), 16 * CHUNK_BYTES):
+        for columns in chunks(len(trailing), 8 * len(kept) * len(weights), _MOST_PULLED_BYTES):
             pulled = cut.tail(values(leading[:1], trailing[columns]), filled, weights, kept)
             # A head that no trailing parameter reaches is the same for every column.
             step = 1 if cut.entangled else columns.stop - columns.start

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
-from qiskit.circuit.library import CPhaseGate, RZGate
+from qiskit.circuit.library import CPhaseGate, RZGate, UnitaryGate
+from qiskit.quantum_info import Operator
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.config.scenarios import Chip, Textbook
@@ -42,7 +43,13 @@ def unrolled(circuit: QuantumCircuit) -> QuantumCircuit:
         if item.name not in ("cx", "barrier", "delay")
         and not (item.is_standard_gate() and len(item.qubits) == 1)
     }:
-        circuit = circuit.decompose(list(composite))
+        simpler = circuit.decompose(list(composite))
+        if simpler.data[:] == circuit.data[:]:
+            # What is left has only a matrix.
+            for at, item in enumerate(circuit.data):
+                if item.name in composite:
+                    simpler.data[at] = item.replace(operation=UnitaryGate(Operator(item.operation)))
+        circuit = simpler
     return circuit
 
 

@@ -173,7 +173,9 @@ class Bloch:
     @cached_property
     def experiments(self) -> list[Experiment]:
         qubits = range(self.width)
-        signs = 1.0 - 2 * (np.arange(1 << self.width) >> np.arange(self.width)[:, None] & 1)
+        signs = np.array(
+            [np.resize(np.array([1, -1], np.int8).repeat(1 << q), 1 << self.width) for q in qubits]
+        )
         data, left = _copy(self.data, "a")
         experiments = []
         for turns in (["h"], ["sdg", "h"], []):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from math import isfinite
 from typing import Any
 
 import pandas as pd
@@ -134,10 +135,11 @@ class Contest:
 
     @cached_property
     def _device_cells(self) -> dict[str, dict[str, Any]]:
-        """Each device scenario at its most shots."""
+        """Each device scenario at its most shots; exact only if it must be, as that hides noise."""
         cells = self.study.cells
         by_shots = sorted(
-            (n for n in cells if cells[n]["kind"] != "ideal"), key=lambda n: shots_of(cells[n])
+            (n for n in cells if cells[n]["kind"] != "ideal"),
+            key=lambda n: (isfinite(shots_of(cells[n])), shots_of(cells[n])),
         )
         most = {str({**cells[name]["columns"], "shots": 0}): name for name in by_shots}
         return {name: cells[name] for name in cells if name in most.values()}

@@ -36,7 +36,8 @@ def add(document: Document, results: Results) -> None:
         answer += verdict.of_one(contests[0])
         detailed = {"": contests[0]}
     main = [score_tables.main(study, split) for split in study.splits]
-    summary = list(comparison_tables.winners(contests)) if not is_few else []
+    is_race = not is_few and len(study.encodings) > 1
+    summary = list(comparison_tables.winners(contests)) if is_race else []
     if is_few and len(study.facts["models"]) > 1:
         summary = [comparison_tables.summary(one, suffix) for suffix, one in detailed.items()]
     document.add(
@@ -118,8 +119,10 @@ def _method(study: Study) -> Iterator[str]:
             "Nothing was tuned. A ranking can change with each encoding's bandwidth: `tune: "
             "true` chooses it."
         )
-    if places := [one["scenario"] for one in facts["training"] if one["scenario"] != "ideal"]:
-        yield f"Training ran in {joined(dict.fromkeys(places))}."
+    if tune and len(untuned := study.scores.contender[study.scores.tuned.isna()].unique()):
+        yield f"No candidate bore on {joined(untuned)}, which therefore went untuned."
+    if (places := list(dict.fromkeys(one["scenario"] for one in facts["training"]))) != ["ideal"]:
+        yield f"Training ran in {joined(places)}."
     if "job_ids" in study.scores and len(
         jobs := study.scores.job_ids.dropna().str.split().explode().unique()
     ):

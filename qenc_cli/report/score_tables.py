@@ -101,7 +101,7 @@ def main(study: Study, split: str) -> Table:
                 (context, variant, name, e): found.get((context, variant, cell, e), "not run")
                 for e in own.unique()
             }
-    seeds = rows.seed.nunique()
+    seeds = rows.groupby(keys).size().max()
     sizes = joined(map(number, sorted({rows.samples.min(), rows.samples.max()}))).replace(
         " and ", " to "
     )

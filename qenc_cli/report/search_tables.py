@@ -60,7 +60,7 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
         f"accuracy. The tuned full ZZ map has {number(zz.cnots.iloc[0])} CNOTs and "
         f"{percent(zz.test_accuracy.iloc[0])}%, "
         f"and the classical SVM {percent(svm.test_accuracy.iloc[0])}%. Validation accuracies chose "
-        "among thousands of circuits, so they flatter; the test accuracies chose nothing."
+        "among many circuits, so they flatter; the test accuracies chose nothing."
     )
     if len(chosen) > 1:
         matched = (chosen.validation_accuracy >= zz.validation_accuracy) & (

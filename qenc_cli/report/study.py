@@ -59,11 +59,12 @@ class Study:
         # Scored ideally, a model that trained under a swept device is told apart by that device.
         trained = labels.swept_in(self.sweeps, "device") * ("trained_on" in self.sweeps)
         device_free = frame.assign(**{c: frame[c].where(frame.device.notna()) for c in trained})
+        on_trained = frame.assign(**{c: frame[c].where(frame.trained_on.notna()) for c in trained})
         return frame.assign(
             context=labels.label(frame, self.context_columns),
             entry=labels.label(frame, entry),
-            variant=labels.label(frame, self.variant_columns + trained),
-            contender=labels.label(frame, entry + self.variant_columns + trained),
+            variant=labels.label(on_trained, self.variant_columns + trained),
+            contender=labels.label(on_trained, entry + self.variant_columns + trained),
             cell=labels.label(device_free, self.cell_columns),
         )
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from qenc_cli.report.comparisons import Contest, Difference
 from qenc_cli.report.study import Study
-from qenc_cli.report.words import counted, joined, percent, points
+from qenc_cli.report.words import counted, joined, number, percent, points
 
 _MOST_NAMED = 4
+_ENOUGH_SPLITS = 5
 
 
 def state(study: Study) -> Iterator[str]:
@@ -128,7 +129,14 @@ def noise(contest: Contest) -> str:
             f" Of the others, {worst.contender} loses most: {_change(worst)} on "
             f"{_places(study, worst.first)}."
         )
-    return text
+    shots = {study.cells[one.first]["columns"]["shots"] for one in own}
+    if "exact" in shots:
+        return f"{text} These scores are exact, and so hide noise that only shrinks margins."
+    return (
+        f"{text} That is with {joined(map(number, sorted(shots)))} shots."
+        if "shots" in study.cell_columns
+        else text
+    )
 
 
 def _effect_of_pulses(contest: Contest, cell: str, differences: Sequence[Difference]) -> str:
@@ -173,9 +181,19 @@ def decoupling(contest: Contest) -> Iterator[str]:
         yield f"On {_places(contest.study, *cells)}, dynamical decoupling {effect}."
 
 
+def _caveat(contest: Contest) -> str:
+    top = contest.quantum[0]
+    if contest.study.splits[0] == "train":
+        return "No test rows were scored, so this ranking rewards overfitting."
+    seeds = contest.ranking[top].seeds
+    if 1 < seeds < _ENOUGH_SPLITS and not contest.marks[top].fixed:
+        return f"With only {seeds} splits, little can be clear: more `seeds` narrow the intervals."
+    return ""
+
+
 def of_one(contest: Contest) -> list[str]:
     return [
-        f"{best(contest)} {classical(contest)}".strip(),
+        " ".join(filter(None, [best(contest), classical(contest), _caveat(contest)])),
         noise(contest),
         " ".join(decoupling(contest)),
     ]
@@ -185,6 +203,14 @@ def of_many(contests: Sequence[Contest]) -> str:
     highest = Counter(contest.tied[0] for contest in contests)
     clear = Counter(contest.tied[0] for contest in contests if len(contest.tied) == 1)
     study = contests[0].study
+    if len(study.encodings) == 1:
+        means = sorted(contest.ranking[contest.quantum[0]].mean for contest in contests)
+        return (
+            f"Over {counted(len(contests), 'setting')} of {joined(study.context_columns)}, the "
+            "mean "
+            f"{study.metric_name} of {study.encodings[0]} runs from {percent(means[0])}% to "
+            f"{percent(means[-1])}%."
+        )
     shares = [
         f"{name} in {count:,} (clearly in {clear[name]:,})" for name, count in highest.most_common()
     ]

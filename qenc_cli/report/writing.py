@@ -35,6 +35,9 @@ def compose(results: Results) -> Document:
     document = Document(facts["title"])
     for part in parts:
         _PARTS[part](document, results)
+        if results.manifest[part]["features"] != facts["features"]:
+            note = f"This is from another config, {part}.yaml, with other data or preparation."
+            document.sections[-1].blocks.insert(0, note)
     if facts["about"] and document.sections:
         document.sections[0].blocks.append(facts["about"])
     return document

@@ -90,9 +90,10 @@ def _quests(workspace: Workspace, grid: Grid, sweeps: Sweeps) -> Iterator[Quest]
             scenario=[scenario.changed(splits=("test",), seeds=None, samples=None)],
         )
         if len(cells := Grid(workspace, study).cells) != 1:
-            raise InputError(
-                f"{config.source}: a search must have one `shots`, and one suitable `device`."
-            )
+            cause = f"but `shots` and `device` make {len(cells)}. Give one of each."
+            if not cells:
+                cause = "but a textbook channel has no idle time to decouple. Use `noisy`."
+            raise InputError(f"{config.source}: a search must be scored in one way, {cause}")
         columns = grid.setup_columns(setup) | sweeps.of(search=settings) | {"seed": seed}
         yield Quest(setup, seed, settings, study, cells[0], columns)
 

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from os.path import commonpath
+from pathlib import Path
 from typing import Any
 
-from qenc_cli.config.base import Settings
+from qenc_cli.config.base import CircuitSource, Settings
 from qenc_cli.config.study import Config
 
 _OF_A_STUDY = ("dataset", "pca", "scaling", "encoding", "model", "training", "scenario", "device")
@@ -27,15 +29,17 @@ def _shown(key: str, value: Any) -> Any:
         nested = any(isinstance(part, tuple | Settings) for part in value)
         joint = " vs " if key == "classes" else "; " if nested else " "
         return joint.join(str(_shown("", part)) for part in value)
-    if value is None:
-        return "default"
-    return (
-        value
-        if type(value) in (int, float)
-        else str(value).lower()
-        if type(value) is bool
-        else str(value)
-    )
+    # Not true and false, which pandas would read back as 1 and 0.
+    if value is None or isinstance(value, bool):
+        return "default" if value is None else "yes" if value else "no"
+    return value if isinstance(value, int | float) else str(value)
+
+
+def _without_shared_folder(texts: dict[Any, Any]) -> dict[Any, Any]:
+    if not all(isinstance(value, Path | CircuitSource) for value in texts):
+        return texts
+    shared = commonpath([Path(text).parent for text in texts.values()])
+    return {value: Path(text).relative_to(shared).as_posix() for value, text in texts.items()}
 
 
 class Sweeps:
@@ -56,11 +60,16 @@ class Sweeps:
             for section, key in swept
             if (section, key) not in _CORE
         }
+        self._texts: dict[tuple[str, str], dict[Any, Any]] = defaultdict(dict)
+        for (section, key, _), found in values.items():
+            self._texts[section, key] |= _without_shared_folder(
+                {one: _shown(key, one) for one in found}
+            )
         self.sections = {name: section for (section, _), name in self._names.items()}
 
     def of(self, **things: Settings | None) -> dict[str, Any]:
         found = {}
         for (section, key), name in self._names.items():
             if (thing := things.get(section)) and key in (options := _options(section, thing)):
-                found[name] = _shown(key, options[key])
+                found[name] = self._texts[section, key].get(options[key], _shown(key, options[key]))
         return found

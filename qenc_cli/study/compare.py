@@ -100,6 +100,7 @@ def write_config(
             .removeprefix("config: ")
             .replace(" Paths are relative to the config file.", "")
         )
+        message = message.replace("`label`", "--label")
         raise InputError(
             f"{message} With `compare`, a key is set as --set dataset.KEY=VALUE."
             if "`" in message

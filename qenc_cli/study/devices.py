@@ -1,6 +1,8 @@
 """A config's backend and calibrations, which stay as first found until `--refresh`."""
 
+import glob
 import json
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,10 +35,13 @@ class Devices:
     @cached_property
     def backend(self) -> str:
         asked = self._general.backend
-        if asked != "least_busy" or (self._offline and asked not in self.ledger.pins):
+        if asked != "least_busy":
             return asked
-        if asked in self.ledger.pins and (self._offline or not self._refresh):
-            return self.ledger.pins[asked]["backend"]
+        pinned = self.ledger.pins.get(asked, {}).get("backend")
+        # Leaving a backend that still has our jobs would buy them a second time elsewhere.
+        is_awaited = any(one["backend"] == pinned for one in self.ledger.open.values())
+        if self._offline or (pinned and (is_awaited or not self._refresh)):
+            return pinned or asked
         return self.account.backend(asked).name
 
     def named(self, device: Device) -> Device:
@@ -49,10 +54,21 @@ class Devices:
             self._find(device.name)
         return device
 
+    def _pinned(self, name: str) -> dict[str, Any] | None:
+        if record := self._folder.store.get(digest("calibration", name)):
+            return record.facts
+        # A live calibration cannot be had again, so its latest sound copy stands in.
+        copies = (self._folder.path / "calibrations").glob(f"{glob.escape(name)}-*.json")
+        for path in sorted(copies, key=lambda one: -one.stat().st_mtime_ns):
+            with suppress(ValueError):
+                if path.stem.endswith(digest(facts := json.loads(path.read_bytes()))[:8]):
+                    self._new.add(name)
+                    return facts
+        return None
+
     def _find(self, name: str) -> None:
-        pinned = None if self._refresh else self._folder.store.get(digest("calibration", name))
-        if pinned:
-            self.facts[name] = pinned.facts
+        if not self._refresh and (pinned := self._pinned(name)):
+            self.facts[name] = pinned
         elif name.startswith("fake_") or not self._offline:
             from qenc_cli.execution.calibration import describe, snapshot
 
@@ -75,6 +91,8 @@ class Devices:
             if name in self._new:
                 self._folder.store.put(digest("calibration", name), Record(facts))
             self._folder.write(f"calibrations/{name}-{self.keys[name][:8]}.json", json.dumps(facts))
+        # It may have been read before the folder was locked.
+        vars(self).pop("ledger", None)
         asked = self._general.backend
         chosen = asked == "least_busy" and "backend" in vars(self)
         if chosen and self.ledger.pins.get(asked, {}).get("backend") != self.backend:

@@ -37,7 +37,10 @@ Add = Callable[[tables.Row], None]
 def _seal(workspace: Workspace, grid: Grid) -> bytes:
     paths = [workspace.folder.path / name for name in FILES]
     files = [path.exists() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-    groups = [(one.key, one.columns, [cell.key for cell in one.cells]) for one in grid.groups]
+    groups = [
+        (one.key, one.behaviour, one.columns, [cell.key for cell in one.cells])
+        for one in grid.groups
+    ]
     cells = [(cell.columns, cell.seeds and sorted(cell.seeds)) for cell in grid.cells]
     config = workspace.config
     return digest(

@@ -113,9 +113,9 @@ def _epochs(model: Model, arrays: Arrays, prepared: Prepared, seed: int) -> dict
     return found
 
 
-def fingerprint(table: Table, setup: Setup, recipe: Recipe, seeds: Sequence[int]) -> list[object]:
-    """Of an encoding from Python: its gates, and the values that it gives the first seed's rows."""
-    prepared = setup.prepared(table, min(seeds))
+def fingerprint(table: Table, setup: Setup, recipe: Recipe, seed: int) -> str:
+    """Of an encoding from Python: its gates, and the values that it gives a seed's rows."""
+    prepared = setup.prepared(table, seed)
     model = make(recipe, prepared.x["train"].shape[1], len(prepared.classes))
     values = model.values(unit_range(prepared.x["train"]), np.vstack(list(prepared.x.values())))
     circuit = model.encoding.circuit
@@ -124,4 +124,4 @@ def fingerprint(table: Table, setup: Setup, recipe: Recipe, seeds: Sequence[int]
     gates = [
         [item.name, *(circuit.find_bit(q).index for q in item.qubits)] for item in circuit.data
     ]
-    return [gates, hashlib.sha256(np.rint(numbers * 1e8).astype(np.int64)).hexdigest()]
+    return digest(gates, hashlib.sha256(np.rint(numbers * 1e8).astype(np.int64)).hexdigest())

@@ -49,15 +49,17 @@ class Group:
     columns: dict[str, Any]
     seeds: list[int] = field(repr=False)
     cells: list[Cell] = field(repr=False)
+    # For an encoding from Python, what it makes of each seed's rows.
+    behaviour: dict[int, str] = field(repr=False)
 
     def fit_key(self, seed: int) -> str:
-        return digest(self.key, seed)
+        return digest(self.key, seed, self.behaviour.get(seed))
 
     def score_key(self, seed: int, cell: Cell) -> str:
-        return digest(self.key, seed, cell.key)
+        return digest(self.key, seed, self.behaviour.get(seed), cell.key)
 
     def exhibit_key(self, seed: int, cell: Cell) -> str:
-        return digest(self.key, seed, cell.key, "exhibit")
+        return digest(self.score_key(seed, cell), "exhibit")
 
     def cells_of(self, seed: int) -> list[Cell]:
         return [cell for cell in self.cells if cell.seeds is None or seed in cell.seeds]
@@ -118,16 +120,15 @@ class Grid:
         return list(dict.fromkeys(cells))
 
     def _venues(self, training: Training) -> list[Cell]:
-        """Training takes its DD sequence and mitigation from the scenario of that name."""
-        same = (one for one in self._config.scenario if one.name == training.scenario)
-        scenario: Any = next(same, None) or SCENARIOS[training.scenario](name=training.scenario)  # type: ignore[call-arg]
-        default = (
-            "exact"
-            if training.scenario == "ideal"
-            else scenario.shots or self._config.shots[0].shots
+        """They owe nothing to the study's scenarios, so that adding one retrains nothing."""
+        plain = SCENARIOS[training.scenario].model_validate({"name": training.scenario})
+        scenario = plain.changed(
+            sequence=training.sequence, readout_mitigation=training.readout_mitigation
         )
-        whole = scenario.changed(label=None, samples=None, splits=("train",), seeds=None)
-        return [self._cell(whole, one, training.shots or default) for one in self._devices(whole)]
+        shots = training.shots or (
+            "exact" if training.scenario == "ideal" else self._config.shots[0].shots
+        )
+        return [self._cell(scenario, device, shots) for device in self._devices(scenario)]
 
     def _group(
         self, setup: Setup, recipe: Recipe, venue: Cell, cells: list[Cell], **columns: Any
@@ -137,7 +138,7 @@ class Grid:
         tuning = tune and [candidates, tune.folds, tune.shots]
         is_baseline = recipe.encoding is None
         what = essence([recipe.encoding, recipe.model, recipe.training])
-        key = digest(setup.key, what, tuning, venue.key, self.behaviour(setup, recipe))
+        key = digest(setup.key, what, tuning, venue.key)
         columns = {
             "dataset": setup.data.title,
             "pca": setup.pca.components,
@@ -146,15 +147,27 @@ class Grid:
             **columns,
         }
         seeds = self._seeds[:1] if is_baseline and not setup.varies else self._seeds
-        return Group(setup, recipe, candidates, tune, venue, key, columns, seeds, cells)
+        return Group(
+            setup,
+            recipe,
+            candidates,
+            tune,
+            venue,
+            key,
+            columns,
+            seeds,
+            cells,
+            self.behaviour(setup, recipe, seeds),
+        )
 
-    def behaviour(self, setup: Setup, recipe: Recipe) -> object:
+    def behaviour(self, setup: Setup, recipe: Recipe, seeds: list[int]) -> dict[int, str]:
         """A Python function has no contents to hash, so it is known by its results."""
         if not any(isinstance(part, FromPython) for part in nested(recipe.encoding)):
-            return None
+            return {}
         from qenc_cli.study.fitting import fingerprint
 
-        return fingerprint(self._workspace.sources.table(setup.table), setup, recipe, self._seeds)
+        table = self._workspace.sources.table(setup.table)
+        return {seed: fingerprint(table, setup, recipe, seed) for seed in seeds}
 
     def setup_columns(self, setup: Setup) -> dict[str, Any]:
         swept = self.sweeps.of(dataset=setup.data, pca=setup.pca, scaling=setup.scaling)
@@ -227,7 +240,7 @@ class Grid:
         return self.sweeps.sections | ({"trained_on": "training"} if several else {})
 
 
-_FOR_EVERY_MODEL = ("class_weight", "scenario", "shots")
+_FOR_EVERY_MODEL = ("class_weight", "scenario", "shots", "sequence", "readout_mitigation")
 
 
 def _bearing(training: Training, is_trained: bool) -> Training:

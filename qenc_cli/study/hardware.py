@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from qenc_cli.config.scenarios import Chip
+from qenc_cli.datasets.splits import split
 from qenc_cli.execution.ibm.billing import Purse, Usage
 from qenc_cli.execution.ibm.executor import Hardware, JobFailed, Measured
 from qenc_cli.study import fitting, scoring
@@ -25,12 +28,24 @@ def _to_score(workspace: Workspace, group: Group) -> list[tuple[int, Cell]]:
     return [(seed, cell) for seed, cell in due if cell.scenario.is_hardware]
 
 
+def _at_its_largest(workspace: Workspace, group: Group) -> Group:
+    """Whole groups of rows make some seeds' splits larger than the first's."""
+    setup = group.setup
+    if getattr(setup.data, "groups", None) is None:
+        return group
+    splits = [split(workspace.sources.table(setup.table), setup.data, seed) for seed in group.seeds]
+    sizes: Any = {
+        name: [max(len(getattr(one, name)) for one in splits)] for name in ("train", "test")
+    }
+    return replace(group, setup=replace(setup, summary=replace(setup.summary, **sizes)))
+
+
 def forecast(workspace: Workspace, groups: Sequence[Group]) -> Usage:
     """The most that the missing work can ask for, known with no account and no training."""
     usage = Usage()
     scored: Counter[tuple[int, str | None]] = Counter()
     for group in groups:
-        cost = Cost(group, "auto")
+        cost = Cost(_at_its_largest(workspace, group), "auto")
         if seeds := _to_train(workspace, group):
             circuits, passes = cost.training_circuits
             # Seeds share their jobs, unless tuning gives them different circuits.

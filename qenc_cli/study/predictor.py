@@ -53,11 +53,13 @@ class Predictor:
         names = [str(name) for name in frame.columns]
         if not isinstance(frame.columns, pd.RangeIndex):
             frame = frame.iloc[
-                :, [columns.find(one, names, "the trial", "The frame") for one in self.columns]
+                :,
+                [columns.find(one, names, "the trial needs", "The frame") for one in self.columns],
             ]
-        if frame.shape[1] != len(self.columns):
+        if frame.shape[1] != len(self.columns) or frame.empty:
             raise InputError(
-                f"Rows must have {len(self.columns)} columns, but have {frame.shape[1]}."
+                f"There must be rows of {len(self.columns)} columns, but the shape is "
+                f"{frame.shape}."
             )
         frame = frame.set_axis(pd.MultiIndex.from_product([["The data"], range(len(frame))]))
         x = np.empty(frame.shape)

@@ -68,6 +68,11 @@ def run_study(config: Config, options: Options) -> Results:
     with Workspace(config, options).opened(*export.FILES, "config.yaml") as workspace:
         grid, failures = Grid(workspace), Failures()
         workspace.announce()
+        if (
+            not any(cell.device for group in grid.groups for cell in (group.venue, *group.cells))
+            and config.names_a_device
+        ):
+            workspace.watcher.say("`device` is unused: add `noisy` to `scenario` to simulate it.")
         is_sealed = export.is_sealed(workspace, grid)
         groups = [] if is_sealed else unfinished(workspace, grid)
         if _uses_hardware(groups):

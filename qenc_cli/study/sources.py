@@ -10,7 +10,7 @@ import numpy as np
 from qenc_cli import datasets
 from qenc_cli.config.data import AdHoc, Data, Pca, Rows, Scaling
 from qenc_cli.config.study import Config
-from qenc_cli.errors import InputError
+from qenc_cli.errors import InputError, RunError
 from qenc_cli.store.records import Record, Store, digest
 from qenc_cli.study.columns import Sweeps
 from qenc_cli.study.identity import METHOD, essence
@@ -69,7 +69,10 @@ class Setup:
 @lru_cache(1)
 def _read(contents: str, settings: Data) -> "Table":
     """The last table is kept, since `compare` looks at it before it runs its study."""
-    return datasets.load(settings)
+    table = datasets.load(settings)
+    if digest(datasets.fingerprint(settings)) != contents:
+        raise RunError(f"`{settings.title}` was changed while qenc was running. Run it again.")
+    return table
 
 
 class Sources:

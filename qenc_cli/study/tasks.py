@@ -34,8 +34,8 @@ class Failure:
 def attempt(task: Task, table: Table) -> Any:
     try:
         return task.function(table, *task.arguments)
-    # Whatever one trial does, the others must go on.
-    except Exception as error:  # noqa: BLE001
+    # Whatever one trial does, the others must go on; a panic in Qiskit is no `Exception`.
+    except BaseException as error:  # noqa: BLE001
         is_plain = isinstance(error, InputError | RunError)
         return Failure(str(error) if is_plain else f"{type(error).__name__}: {error}")
 

@@ -17,6 +17,7 @@ from qenc_cli.config.base import CircuitSource
 from qenc_cli.config.study import Config
 from qenc_cli.datasets.table import listing
 from qenc_cli.store.folder import MANIFEST, Folder
+from qenc_cli.store.records import digest
 from qenc_cli.study.devices import Devices
 from qenc_cli.study.identity import METHOD, nested
 from qenc_cli.study.sources import Sources
@@ -111,9 +112,13 @@ class Workspace:
         general = self.config.general
         common = {
             "title": general.title
-            or f"Encodings on {listing(dict.fromkeys(one.title for one in self.config.dataset), 4)}",
+            or (
+                "Encodings on "
+                f"{listing(dict.fromkeys(one.title for one in self.config.dataset), 4)}"
+            ),
             "about": general.about,
             "datasets": self.sources.described(),
+            "features": digest(sorted(one.key for one in self.sources.setups())),
             "calibrations": self.devices.described(),
         }
         versions = {"qenc": __version__, "method": METHOD} | {p: version(p) for p in _PACKAGES}

@@ -25,6 +25,7 @@ class Account:
 
     def __init__(self, instance: str | None) -> None:
         self._instance = instance
+        self.paying: str | None = None
         self._token = os.environ.get("QISKIT_IBM_TOKEN")
 
     def scrubbed(self, error: object) -> str:
@@ -96,11 +97,14 @@ class Account:
                     f"`backend` must be a real machine, but `{found.name}` is a simulator."
                 )
             found.properties()
+            # The client switches instances as it looks for jobs; this is the one that pays.
+            self.paying = service.active_instance()
         return found
 
-    def standing(self) -> tuple[str, float | None]:
-        """The active instance in words, and the seconds left on it, if IBM states any."""
+    def standing(self, backend: str) -> tuple[str, float | None]:
+        """The backend's instance in words, and the seconds left on it, if IBM states any."""
         service = self.service
+        self.backend(backend)
         with self.calling("report the quota"):
             usage = service.usage()
             known = next(

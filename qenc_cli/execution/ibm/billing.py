@@ -105,7 +105,7 @@ class Purse:
         self, confirm: Callable[[Bill], bool], limit: float | None, foreseen: Usage
     ) -> None:
         self._confirm, self.limit, self._foreseen = confirm, limit, foreseen
-        self._requested, self._approved = Usage(), 0
+        self._requested, self._approved, self._spent = Usage(), 0, 0.0
 
     def note(self, requested: Usage) -> None:
         self._requested += requested
@@ -113,10 +113,11 @@ class Purse:
     def spend(self, now: Usage, bill: Callable[[Usage], Bill]) -> None:
         if now.executions > self._approved:
             whole = bill(now + self._foreseen.beyond(self._requested))
-            whole.require_within(self.limit)
+            whole.require_within(self.limit and max(0.0, self.limit - self._spent))
             if not self._confirm(whole):
                 raise Declined(
                     "Nothing was sent to IBM. To send it, answer yes at a terminal or pass `--yes`."
                 )
             self._approved = whole.usage.executions
         self._approved -= now.executions
+        self._spent += now.seconds

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qenc_cli.arrays import Array
-from qenc_cli.errors import RunError
+from qenc_cli.errors import InputError, RunError
 from qenc_cli.execution import outcomes
 from qenc_cli.execution.calibration import Calibration, describe
 from qenc_cli.execution.ibm import billing
@@ -22,6 +23,7 @@ from qenc_cli.execution.questions import Experiment, Request
 from qenc_cli.execution.scheduling import schedule
 from qenc_cli.store.ledger import Event, Ledger
 
+MAX_CIRCUITS = 2_000_000
 # For each number of shots and DD sequence, each experiment's circuits by key.
 _Wanted = dict[tuple[int, str | None], dict[Experiment, dict[str, Array]]]
 
@@ -56,7 +58,7 @@ class Hardware:
     ) -> None:
         self._account, self._ledger, self._purse = account, ledger, purse
         self._calibration, self._name = calibration, calibration.facts["name"]
-        self._dispatcher = Dispatcher(account, ledger, say)
+        self._dispatcher, self._say = Dispatcher(account, ledger, say), say
 
     @cached_property
     def _backend(self) -> Any:
@@ -71,6 +73,15 @@ class Hardware:
         return answers
 
     def measure(self, requests: Sequence[Request]) -> list[Measured | JobFailed]:
+        count = sum(
+            len(one.left) * len(one.right) * len(one.question.experiments) for one in requests
+        )
+        if count > MAX_CIRCUITS:
+            raise InputError(
+                f"Nothing was sent: a run must have at most {MAX_CIRCUITS:,} circuits on "
+                "hardware, but "
+                f"this has {count:,}. Narrow the scenario's `samples`, `seeds` or `splits`."
+            )
         asked = [(request, sweeps(request, self._name)) for request in requests]
         needed = {key for _, own in asked for sweep in own for key in sweep.keys}
         self._purse.note(_usage(self._wanted(asked, needed)))
@@ -93,9 +104,17 @@ class Hardware:
         ]
 
     def _bill(self, usage: Usage) -> Bill:
-        instance, quota = patiently(self._account.standing)
-        # Jobs that are still queued have not been charged yet.
-        queued = [Usage.of(len(_keys(one)), one["shots"]) for one in self._ledger.open.values()]
+        for tag in list(self._ledger.open):
+            # Jobs of earlier configs too: their counts are paid for, and their time is charged.
+            with suppress(RunError):
+                self._dispatcher.settle(tag)
+        instance, quota = patiently(lambda: self._account.standing(self._name))
+        pending = [
+            one for one in self._ledger.open.values() if one["instance"] == self._account.paying
+        ]
+        if jobs := [one["job"] for one in pending if "job" in one]:
+            self._say(f"Still queued from before, and taken off the quota: {' '.join(jobs)}.")
+        queued = [Usage.of(len(_keys(one)), one["shots"]) for one in pending]
         left = quota and max(0.0, quota - sum(queued, Usage()).seconds)
         return Bill(self._name, usage, instance, left)
 

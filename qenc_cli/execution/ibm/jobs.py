@@ -71,7 +71,7 @@ class Dispatcher:
             "submission",
             tag=tag,
             backend=backend.name,
-            instance=self._account.service.active_instance(),
+            instance=self._account.paying,
             calibration=backend.properties().last_update_date.isoformat(),
             shots=job.shots,
             parts=job.parts,
@@ -133,7 +133,10 @@ class Dispatcher:
             if status == "DONE":
                 keys = [key for part in submission["parts"] for key in part["keys"]]
                 counts = [one for pub in job.result() for one in _counts(pub.join_data())]
-                seconds = job.usage(partial=True)
+                seconds = None
+                # The counts must not be lost for want of their price.
+                with suppress(RunError), self._account.calling("state a job's usage"):
+                    seconds = job.usage(partial=True)
                 end = {"counts": dict(zip(keys, counts, strict=True)), "seconds": seconds}
             else:
                 end = {"cause": self._account.scrubbed(job.error_message() or "it was cancelled")}

@@ -20,7 +20,7 @@ _MOST_LINES = 16
 _AXES = {
     "pca": "Principal components",
     "shots": "Shots",
-    "train_size": "Training size",
+    "train_size": "Training rows",
     "noise_scale": "Noise scale (1 is as calibrated)",
     "detuning_khz": "Detuning (kHz)",
     "p": "Channel strength p",
@@ -117,6 +117,10 @@ def sweeps(study: Study) -> Iterator[Figure]:
         rows = scores.assign(step=pd.to_numeric(scores[column], errors="coerce")).dropna(
             subset="step"
         )
+        if column == "train_size":
+            # Fractions and counts, on one axis.
+            sizes = {name: sum(study.data_of(own)["train"]) for name, own in study.contexts.items()}
+            rows = rows.assign(step=rows.context.map(sizes))
         if rows.step.nunique() < 2:
             continue
         rows = rows.assign(

@@ -1,6 +1,6 @@
 """Figures of the scores: the ranking, the scenarios, the encoding × model grid and the cost."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,10 @@ def metric_label(study: Study, split: str | None = None) -> str:
     return (
         f"{'Test' if (split or study.splits[0]) == 'test' else 'Training'} {study.metric_name} (%)"
     )
+
+
+def _figure(contest: Contest, name: str, caption: str, draw: Callable[[], Any]) -> Figure:
+    return Figure(name, f"For {contest.name}: {caption}" if contest.name else caption, draw)
 
 
 def ranking(contest: Contest, suffix: str) -> Figure:
@@ -39,12 +43,8 @@ def ranking(contest: Contest, suffix: str) -> Figure:
         axes.grid()
         return figure
 
-    where = f" for {contest.name}" if contest.name else ""
-    caption = (
-        f"Means with 95% intervals{where}; further right is better, and classical baselines are "
-        "grey."
-    )
-    return Figure(f"ranking{suffix}", caption, draw)
+    caption = "Means with 95% intervals; further right is better, and classical baselines are grey."
+    return _figure(contest, f"ranking{suffix}", caption, draw)
 
 
 def scenarios(contest: Contest, suffix: str) -> Iterator[Figure]:
@@ -94,7 +94,8 @@ def scenarios(contest: Contest, suffix: str) -> Iterator[Figure]:
         legend(figure, styles)
         return figure
 
-    yield Figure(
+    yield _figure(
+        contest,
         f"scenarios{suffix}",
         "Each tick is one seed and each marker their median; a marker that stays in place "
         "withstands that scenario.",
@@ -127,12 +128,14 @@ def grid(contest: Contest, suffix: str) -> Iterator[Figure]:
             )
         axes.set_xticks(range(means.shape[1]), [wrapped(name, 14) for name in means.columns])
         axes.set_yticks(range(len(means)), [wrapped(name) for name in means.index])
+        axes.set_xlabel(metric_label(study))
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
-        figure.colorbar(image, label=metric_label(study))
+        figure.colorbar(image, label="%")
         return figure
 
-    yield Figure(
+    yield _figure(
+        contest,
         f"grid{suffix}",
         f"Mean {study.metric_name} of each encoding under each model ({study.headline}); a "
         "ranking that holds for all models looks the same in every column.",
@@ -180,7 +183,8 @@ def cost(contest: Contest, suffix: str) -> Iterator[Figure]:
         legend(figure, entries)
         return figure
 
-    yield Figure(
+    yield _figure(
+        contest,
         f"cost{suffix}",
         f"Mean {study.metric_name} ({study.headline}) against cost; up and to the left is better.",
         draw,
