@@ -1,4 +1,4 @@
-"""The compiled loops that run a fused circuit on pure states, forward and back.
+"""The compiled loops that run a fused circuit on pure states.
 
 The work array holds, in order: each angle's phase exp(−i·angle/2), the tables of a diagonal, and
 the states. A pass is five integers, laid out by `fusion`.
@@ -17,7 +17,6 @@ from qenc_cli.engine.lanes import (
     imag,
     inlined,
     kernel,
-    lane_of,
     load,
     peek,
     poke,
@@ -33,7 +32,7 @@ GAP = 5
 
 
 @kernel
-def _load_phases(work: Array, angles: Array, row: int, fresh: bool) -> None:
+def load_phases(work: Array, angles: Array, row: int, fresh: bool) -> None:
     """A sine is computed only where the angle differs from that of the row before."""
     width = width_of(work)
     for slot in range(angles.shape[1]):
@@ -48,7 +47,7 @@ def _load_phases(work: Array, angles: Array, row: int, fresh: bool) -> None:
 
 
 @kernel
-def _load_states(work: Array, at: int, states: Array, row: int) -> None:
+def load_states(work: Array, at: int, states: Array, row: int) -> None:
     width = width_of(work)
     for x in range(states.shape[1]):
         for lane in range(width):
@@ -64,7 +63,9 @@ def _entry(work: Array, numbers: Array, at: int, cosine: Any, sine: Any) -> Any:
 
 
 @inlined
-def _matrix(work: Array, ints: Array, numbers: Array, start: int, stop: int, derived: int) -> Any:
+def gate_matrix(
+    work: Array, ints: Array, numbers: Array, start: int, stop: int, derived: int
+) -> Any:
     """The product of a gate's factors; the one at `derived` is replaced by twice its derivative."""
     a = b = c = d = splat(work, 0.0, 0.0)
     for factor in range(start, stop, 3):
@@ -78,47 +79,47 @@ def _matrix(work: Array, ints: Array, numbers: Array, start: int, stop: int, der
         if factor == start:
             a, b, c, d = e, f, g, h
         else:
-            a, c = _mix(e, f, a, c, False), _mix(g, h, a, c, False)
-            b, d = _mix(e, f, b, d, False), _mix(g, h, b, d, False)
+            a, c = mix(e, f, a, c, False), mix(g, h, a, c, False)
+            b, d = mix(e, f, b, d, False), mix(g, h, b, d, False)
     return a, b, c, d
 
 
 @inlined
-def _mix(a: Any, b: Any, low: Any, high: Any, is_real: bool) -> Any:
+def mix(a: Any, b: Any, low: Any, high: Any, is_real: bool) -> Any:
     return fma(real(a), low, real(b) * high) if is_real else cmul(a, low) + cmul(b, high)
 
 
 @inlined
-def _pair(index: int, stride: int) -> int:
+def pair(index: int, stride: int) -> int:
     """The index-th basis state whose bit `stride` is clear."""
     return index + (index & -stride)
 
 
 @inlined
-def _apply(work: Array, at: int, size: int, stride: int, m: Any, is_real: bool) -> None:
+def apply_gate(work: Array, at: int, size: int, stride: int, m: Any, is_real: bool) -> None:
     for index in range(size >> 1):
-        x = at + _pair(index, stride)
+        x = at + pair(index, stride)
         low, high = load(work, x), load(work, x + stride)
-        store(work, x, _mix(m[0], m[1], low, high, is_real))
-        store(work, x + stride, _mix(m[2], m[3], low, high, is_real))
+        store(work, x, mix(m[0], m[1], low, high, is_real))
+        store(work, x + stride, mix(m[2], m[3], low, high, is_real))
 
 
 @kernel
 def _gate(
     work: Array, at: int, size: int, step: Array, ints: Array, numbers: Array, inverse: bool
 ) -> None:
-    a, b, c, d = _matrix(work, ints, numbers, step[2], step[3], -1)
+    a, b, c, d = gate_matrix(work, ints, numbers, step[2], step[3], -1)
     m = (conj(a), conj(c), conj(b), conj(d)) if inverse else (a, b, c, d)
     if step[4]:
-        _apply(work, at, size, 1 << step[1], m, True)
+        apply_gate(work, at, size, 1 << step[1], m, True)
     else:
-        _apply(work, at, size, 1 << step[1], m, False)
+        apply_gate(work, at, size, 1 << step[1], m, False)
 
 
 @kernel
 def _grow(work: Array, at: int, step: Array, ints: Array, numbers: Array) -> None:
     """Add a qubit to a product state."""
-    zero, _, one, _ = _matrix(work, ints, numbers, step[2], step[3], -1)
+    zero, _, one, _ = gate_matrix(work, ints, numbers, step[2], step[3], -1)
     stride = 1 << step[1]
     for x in range(at, at + stride):
         amplitude = load(work, x)
@@ -140,7 +141,7 @@ def _diagonal(
         stride = 1 << (top if is_root else top - shift)
         out = at if is_root else tables + ints[node]
         for index in range(size >> 1 if is_root else stride):
-            place = _pair(index, stride)
+            place = pair(index, stride)
             x = place if is_root else place << shift
             both = load(work, low + (x >> low_shift & low_mask))
             apart = load(work, high + (x >> high_shift & high_mask))
@@ -188,7 +189,7 @@ def _dense(
 
 
 @inlined
-def _run_pass(
+def run_pass(
     work: Array,
     at: int,
     spare: int,
@@ -227,10 +228,10 @@ def forward(
     """Each row's final state, from its row of `starts` or, if that is empty, from |0…0⟩."""
     width, size, tables = width_of(work), out.shape[1], angles.shape[1]
     for row in range(0, len(out), width):
-        _load_phases(work, angles, row, row == 0)
+        load_phases(work, angles, row, row == 0)
         at, spare = home, home + size + GAP
         if len(starts):
-            _load_states(work, at, starts, row)
+            load_states(work, at, starts, row)
             for x in range(at, at + size):
                 store(work, x, cmul(load(work, 1), load(work, x)))
         else:
@@ -241,113 +242,10 @@ def forward(
                 _grow(work, at, step, ints, numbers)
             else:
                 # A bool that is no literal, so that both directions share compiled code.
-                at, spare = _run_pass(work, at, spare, size, tables, step, ints, numbers, size < 0)
+                at, spare = run_pass(work, at, spare, size, tables, step, ints, numbers, size < 0)
         rows = min(width, len(out) - row)
         for block in range(0, size, 64):
             for lane in range(rows):
                 for x in range(block, min(block + 64, size)):
                     parts = peek(work, at + x, lane), peek(work, at + x, width + lane)
                     out[row + lane, x] = complex(parts[0], parts[1])
-
-
-@inlined
-def _add_slope(work: Array, slopes: Array, row: int, slot: int, value: Any) -> None:
-    for lane in range(min(width_of(work), len(slopes) - row)):
-        slopes[row + lane, slot] += lane_of(value, lane)
-
-
-@inlined
-def _accumulate(total: Any, dual: Any, state: Any, is_real: bool) -> Any:
-    return fma(dual, state, total) if is_real else total + cmul(conj(dual), state)
-
-
-@inlined
-def _cross(work: Array, state: int, dual: int, size: int, stride: int, is_real: bool) -> Any:
-    """Σ conj(dual_i)·state_j over the other qubits; a real gate needs only its real part."""
-    a = b = c = d = splat(work, 0.0, 0.0)
-    for index in range(size >> 1):
-        x = _pair(index, stride)
-        low, high = load(work, state + x), load(work, state + x + stride)
-        dual_low, dual_high = load(work, dual + x), load(work, dual + x + stride)
-        a, b = _accumulate(a, dual_low, low, is_real), _accumulate(b, dual_low, high, is_real)
-        c, d = _accumulate(c, dual_high, low, is_real), _accumulate(d, dual_high, high, is_real)
-    if is_real:
-        return real(a) + imag(a), real(b) + imag(b), real(c) + imag(c), real(d) + imag(d)
-    return a, b, c, d
-
-
-@kernel
-def _gate_slopes(
-    work: Array,
-    state: int,
-    dual: int,
-    size: int,
-    step: Array,
-    ints: Array,
-    numbers: Array,
-    slopes: Array,
-    row: int,
-) -> None:
-    """`state` is taken before the gate, and `dual` after it."""
-    if step[4]:
-        cross = _cross(work, state, dual, size, 1 << step[1], True)
-    else:
-        cross = _cross(work, state, dual, size, 1 << step[1], False)
-    for factor in range(step[2], step[3], 3):
-        if ints[factor + 2]:
-            a, b, c, d = _matrix(work, ints, numbers, step[2], step[3], factor)
-            slope = _mix(a, b, cross[0], cross[1], False) + _mix(c, d, cross[2], cross[3], False)
-            _add_slope(work, slopes, row, ints[factor], slope)
-
-
-@kernel
-def _diagonal_slopes(
-    work: Array,
-    state: int,
-    dual: int,
-    spare: int,
-    size: int,
-    step: Array,
-    ints: Array,
-    slopes: Array,
-    row: int,
-) -> None:
-    """The Walsh transform of Im(conj(dual)·state) holds the slope of every parity's angle."""
-    for x in range(size):
-        store(work, spare + x, cmul(conj(load(work, dual + x)), load(work, state + x)))
-    one, minus = splat(work, 1.0, 0.0), splat(work, -1.0, 0.0)
-    for qubit in range(trailing_zeros(size)):
-        _apply(work, spare, size, 1 << qubit, (one, one, one, minus), True)
-    for term in range(step[3], step[4], 2):
-        _add_slope(work, slopes, row, ints[term + 1], imag(load(work, spare + ints[term])))
-
-
-@kernel
-def backward(
-    work: Array,
-    passes: Array,
-    ints: Array,
-    numbers: Array,
-    home: int,
-    angles: Array,
-    states: Array,
-    duals: Array,
-    slopes: Array,
-) -> None:
-    """The adjoint method: undo the passes on each state and its dual, and read off the slopes."""
-    size, tables = states.shape[1], angles.shape[1]
-    for row in range(0, len(states), width_of(work)):
-        _load_phases(work, angles, row, row == 0)
-        state, dual, spare = home, home + size + GAP, home + 2 * (size + GAP)
-        _load_states(work, state, states, row)
-        _load_states(work, dual, duals, row)
-        for index in range(len(passes) - 1, -1, -1):
-            step = passes[index]
-            if step[0] == DIAGONAL and step[4] > step[3]:
-                _diagonal_slopes(work, state, dual, spare, size, step, ints, slopes, row)
-            state, spare = _run_pass(
-                work, state, spare, size, tables, step, ints, numbers, size > 0
-            )
-            if step[0] <= GATE:
-                _gate_slopes(work, state, dual, size, step, ints, numbers, slopes, row)
-            dual, spare = _run_pass(work, dual, spare, size, tables, step, ints, numbers, size > 0)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from qenc_cli.arrays import Array
+from qenc_cli.engine.kernels import pair
 from qenc_cli.engine.lanes import (
     WIDE,
     fma,
@@ -43,7 +44,7 @@ def _bloch(states: Array, out: Array) -> None:
         for qubit in range(out.shape[1]):
             stride, coherence, balance = 1 << qubit, 0j, 0.0
             for index in range(states.shape[1] >> 1):
-                x = index + (index & -stride)
+                x = pair(index, stride)
                 low, high = states[row, x], states[row, x + stride]
                 coherence += 2 * low.conjugate() * high
                 balance += low.real**2 + low.imag**2 - high.real**2 - high.imag**2

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from qiskit.circuit import Parameter, QuantumCircuit
 
 from qenc_cli.arrays import Array
-from qenc_cli.engine import kernels
+from qenc_cli.engine import adjoint, kernels
 from qenc_cli.engine.fusion import Fusion
 from qenc_cli.engine.lanes import WIDE, workspace
 from qenc_cli.engine.lowering import Lowered
@@ -109,7 +109,7 @@ class Program:
         tables = (passes[max(self._first_trained, 0) :], *constants, self._home)
 
         def run(work: Array, part: slice) -> None:
-            kernels.backward(work, *tables, angles[part], states[part], duals[part], slopes[part])
+            adjoint.backward(work, *tables, angles[part], states[part], duals[part], slopes[part])
 
         self._spread(len(rows), 3, run)
         return self._angles.pull_back(rows, slopes)[:, self._fixed :]

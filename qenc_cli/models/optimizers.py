@@ -113,30 +113,37 @@ class Spsa(Descent):
             points[one] = asked[:2]
         losses = self.loss(points, rows, shares)
         for one, seed in seeds.items():
-            answers = [0.0, *losses[one, ::-1]]
-            weights[one] = self._step(one, weights[one], seed, lambda _, left=answers: left.pop())  # type: ignore[misc]
+            weights[one] = self._step(one, weights[one], seed, _replaying(losses[one]))
             self.steps[one] += 1
         return weights
+
+
+def _replaying(losses: Array) -> Callable[[Array], float]:
+    """SPSA asks once more, for the loss where it ended; nothing uses that."""
+    answers = iter(losses)
+    return lambda _: next(answers, 0.0)
 
 
 def cobyla(loss: Loss, history: Array, rows: Array, shares: Array) -> Array:
     """An epoch is as many evaluations on all rows as its simplex has points, and one more."""
     from qiskit_machine_learning.optimizers import COBYLA
 
-    epochs, learners, size = history.shape[0] - 1, history.shape[1], history.shape[2] + 2
-    for learner in range(learners if epochs else 0):
-        tried: list[tuple[float, Array]] = []
+    epochs, size = len(history) - 1, history.shape[2] + 2
 
-        def alone(
-            point: Array, learner: int = learner, tried: list[tuple[float, Array]] = tried
-        ) -> float:
-            value = loss.of(learner)(point[None, None], rows[[learner]], shares[[learner]])
-            tried.append((float(value[0, 0]), point.copy()))
-            return tried[-1][0]
+    def walk(learner: int) -> list[Array]:
+        own, tried = loss.of(learner), []
 
-        COBYLA(maxiter=epochs * size).minimize(alone, history[0, learner])
-        for epoch in range(1, epochs + 1):
-            history[epoch, learner] = min(tried[: epoch * size], key=lambda one: one[0])[1]
+        def evaluate(point: Array) -> float:
+            value = own(point[None, None], rows[[learner]], shares[[learner]]).item()
+            tried.append((value, point.copy()))
+            return value
+
+        COBYLA(maxiter=epochs * size).minimize(evaluate, history[0, learner])
+        ends = range(size, (epochs + 1) * size, size)
+        return [min(tried[:end], key=lambda one: one[0])[1] for end in ends]
+
+    for learner in range(history.shape[1] if epochs else 0):
+        history[1:, learner] = walk(learner)
     return history
 
 

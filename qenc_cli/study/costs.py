@@ -1,54 +1,47 @@
-"""What a group will take, known before it starts: time, memory and QPU use; or a refusal.
+"""What a group of trials will take, known before it starts: circuits, time and memory.
 
-Times are rough, from the speed of one core of an ordinary server.
+Times are rough, for one core of an ordinary server. They size tasks and start helpers too.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
-from qenc_cli.config.models import Trained
 from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.scenarios import Chip
-from qenc_cli.engine.machine import require_memory
-from qenc_cli.engine.noisy import require_noisy_width
-from qenc_cli.engine.program import require_width
-from qenc_cli.errors import InputError
-from qenc_cli.execution.layout import best_qubits
 from qenc_cli.execution.objectives import untied
 from qenc_cli.execution.questions import Bloch, Overlap, Readout
 from qenc_cli.models.base import Model
 from qenc_cli.models.recipes import make
 from qenc_cli.models.shallow import KernelMachine
 from qenc_cli.models.trained import TrainedModel
-from qenc_cli.study.devices import Devices
 from qenc_cli.study.grid import Cell, Group
-from qenc_cli.study.limits import MAX_KERNEL_ROWS, baseline_rows
+from qenc_cli.study.limits import baseline_rows
 
-_AMPLITUDE_GATE = 0.6e-9
-_PAULI_GATE = 0.5e-9
+# In seconds.
+_CALL = 1e-3
+_GATE = 2e-8
+_GATE_AN_AMPLITUDE = 0.6e-9
+_GATE_A_PAULI = 0.5e-9
 _MULTIPLY_ADD = 0.06e-9
+_SAMPLE = 1e-7
 _STEP = 1e-4
 _SVM_PAIR = 2e-8
-
-
-@lru_cache(1024)
-def _model(recipe: Recipe, features: int, classes: int) -> Model:
-    try:
-        return make(recipe, features, classes)
-    except InputError as error:
-        raise InputError(
-            f"`{recipe.encoding.title}` with `{recipe.model.title}`: {error}"
-        ) from None
+_TREE_ROW = 2e-6
+_LONGEST_PCA = 0.03
+# Aer simulates each pair on its own, and each this many times slower.
+_AER = 100
 
 
 @dataclass(frozen=True)
 class Cost:
+    """For one seed."""
+
     group: Group
     engine: str
 
-    @property
+    @cached_property
     def model(self) -> Model:
         """Of the same shape as the group's; bandwidths and the like change no gate."""
         recipe, setup = self.group.recipe, self.group.setup
@@ -57,7 +50,7 @@ class Cost:
             recipe.model.changed(C=1.0, gamma=1.0),
             recipe.training.changed(learning_rate=1.0),
         )
-        return _model(plain, setup.features, len(setup.summary.classes))
+        return make(plain, setup.features, len(setup.summary.classes))
 
     @property
     def train_rows(self) -> int:
@@ -65,11 +58,17 @@ class Cost:
         rows = sum(setup.summary.train)
         return rows if self.group.recipe.encoding else min(rows, baseline_rows(setup.features))
 
-    def rows(self, cell: Cell) -> int:
-        sizes = [
-            sum(getattr(self.group.setup.summary, split)) for split in set(cell.scenario.splits)
-        ]
+    def _scored_rows(self, cell: Cell) -> int:
+        summary = self.group.setup.summary
+        sizes = [sum(getattr(summary, split)) for split in set(cell.scenario.splits)]
         return sum(min(size, cell.scenario.samples or size) for size in sizes)
+
+    @property
+    def noisy_width(self) -> int:
+        question = self.model.question
+        assert question is not None
+        is_mixed = isinstance(question, Overlap) and question.mixed
+        return question.data.num_qubits if is_mixed else question.width
 
     @property
     def _circuits_a_row(self) -> int:
@@ -77,153 +76,99 @@ class Cost:
         model = self.model
         if isinstance(model, KernelMachine):
             return self.train_rows
-        return (
-            3
-            if isinstance(model.question, Bloch)
-            else model.classes
-            if isinstance(model.question, Overlap)
-            else 1
-        )
+        if isinstance(model.question, Overlap):
+            return model.classes
+        return 3 if isinstance(model.question, Bloch) else 1
 
     def scoring_circuits(self, cell: Cell) -> int:
-        return self.rows(cell) * self._circuits_a_row
+        return self._scored_rows(cell) * self._circuits_a_row
 
     @property
     def training_circuits(self) -> tuple[int, int]:
         """On a device: the circuits of one pass over the rows, and how many passes."""
         model, rows, training = self.model, self.train_rows, self.group.recipe.training
+        if isinstance(model, KernelMachine):
+            return rows * (rows + 1) // 2, 1
         if not isinstance(model, TrainedModel):
-            return (rows * (rows + 1) // 2 if isinstance(model, KernelMachine) else 3 * rows), 1
-        layers = max((one.get("layers", 0) for one in self.group.candidates), default=0)
-        growth = layers / model.settings.layers if layers else 1
-        points = (
-            2
-            if training.optimizer == "spsa"
-            else 2 * round(untied(model.question)[1].size * growth) + 1
-        )
-        return rows * points, training.epochs
+            return rows * self._circuits_a_row, 1
+        if training.optimizer == "spsa":
+            return 2 * rows, training.epochs
+        rotations = untied(model.question)[1].size
+        if deepest := max((one.get("layers", 0) for one in self.group.candidates), default=0):
+            rotations = round(rotations * deepest / model.settings.layers)
+        return (2 * rotations + 1) * rows, training.epochs
 
-    @property
-    def _state(self) -> float:
-        """Seconds for one row's state."""
-        question = self.model.question
-        if question is None:
-            return self.group.setup.features * 1e-8
+    @cached_property
+    def _state_seconds(self) -> float:
+        if (question := self.model.question) is None:
+            return 0.0
         blocks = question.trained if isinstance(question, Readout) else []
-        gates = len(question.data.data) * max(1, len(blocks)) / 2 + sum(
-            len(one.data) for one in blocks
-        )
-        return gates * (2e-8 + question.data_program.size * _AMPLITUDE_GATE)
+        # Fusion about halves an encoding's gates.
+        gates = len(question.data.data) * max(1, len(blocks)) / 2
+        gates += sum(len(block.data) for block in blocks)
+        return gates * (_GATE + question.data_program.size * _GATE_AN_AMPLITUDE)
 
-    def _pairs(self, rows: int, columns: int, cell: Cell) -> float:
-        question = self.model.question
-        if question is None:
-            return rows * self.train_rows * (1e-8 + self.group.setup.features * _MULTIPLY_ADD)
-        pairs = (
-            rows
-            * columns
-            * (1e-7 * bool(cell.shots) + 4 * question.data_program.size * _MULTIPLY_ADD)
-        )
+    def _answer_seconds(self, rows: int, columns: int, cell: Cell) -> float:
+        if (question := self.model.question) is None:
+            return (
+                rows * self.train_rows * (_SVM_PAIR + self.group.setup.features * _MULTIPLY_ADD) / 2
+            )
+        a_pair = 4 * question.data_program.size * _MULTIPLY_ADD + (_SAMPLE if cell.shots else 0)
         if not cell.scenario.is_simulated_device:
-            return rows * self._state + pairs
-        size, gates = 4**self._noisy_width, 3 * len(question.data.data) + 8 * question.width
-        leading = rows * (4**question.data.num_qubits / size)
-        draws = (
-            cell.device.draws if isinstance(cell.device, Chip) and cell.device.detuning_khz else 1
-        )
-        slow = 100 * rows * columns / (leading + columns) if self.engine == "aer" else 1
-        return pairs + draws * slow * (leading + columns) * gates * size * _PAULI_GATE
-
-    @property
-    def _noisy_width(self) -> int:
-        question = self.model.question
-        assert question is not None
-        return (
-            question.data.num_qubits
-            if isinstance(question, Overlap) and question.mixed
-            else question.width
-        )
+            return rows * (self._state_seconds + columns * a_pair)
+        head, whole = 4**question.data.num_qubits, 4**self.noisy_width
+        paulis = rows * head + columns * whole
+        if self.engine == "aer":
+            paulis = _AER * rows * columns * whole
+        if isinstance(cell.device, Chip) and cell.device.detuning_khz:
+            paulis *= cell.device.draws
+        transpiled = 3 * len(question.data.data) + 8 * question.width
+        return rows * columns * a_pair + paulis * transpiled * _GATE_A_PAULI
 
     def score_seconds(self, cell: Cell) -> float:
-        return 1e-3 + self._pairs(self.rows(cell), self._circuits_a_row, cell)
+        return _CALL + self._answer_seconds(self._scored_rows(cell), self._circuits_a_row, cell)
 
-    def seconds(self, seeds: Sequence[int], due: Sequence[tuple[int, Cell]]) -> float:
-        cells = Counter(cell for _, cell in due)
-        return len(seeds) * self.fit_seconds + sum(
-            n * self.score_seconds(c) for c, n in cells.items()
-        )
+    @property
+    def _learning_seconds(self) -> float:
+        """Of one ideal fit."""
+        model, rows, training = self.model, self.train_rows, self.group.recipe.training
+        if not isinstance(model, TrainedModel):
+            forest = getattr(model.settings, "trees", 0) * (_CALL + rows * _TREE_ROW)
+            svm = rows**2 * _SVM_PAIR if model.settings.name in ("svm", "qsvm") else 0
+            return _CALL + forest + svm + rows * self._state_seconds
+        passes = 4 if training.optimizer in ("adam", "sgd") else 2 * model.weight_count
+        # Seeds share each step's overhead, and QuClassi takes only an inner product a row.
+        overhead = rows / training.batch(rows) * _STEP * passes / 4 / len(self.group.seeds)
+        a_row = self._state_seconds / (1 if isinstance(model.question, Readout) else 20)
+        return training.epochs * (overhead + rows * (passes + 2) * a_row)
 
     @property
     def fit_seconds(self) -> float:
-        """For one seed."""
-        group, model, rows = self.group, self.model, self.train_rows
-        training, columns = group.recipe.training, group.setup.summary.features
-        preparing = group.setup.varies * min(0.03, rows * columns * min(rows, columns) * 1e-9)
-        if isinstance(group.recipe.model, Trained):
-            steps = rows / training.batch(rows)
-            passes = (
-                4
-                if training.optimizer in ("adam", "sgd")
-                else 2 * getattr(model, "weight_count", 0)
-            )
-            each = self._state if isinstance(model.question, Readout) else self._state / 20
-            once = training.epochs * (
-                steps * _STEP * passes / 4 / len(group.seeds) + rows * (passes + 2) * each
-            )
-        else:
-            forest = getattr(group.recipe.model, "trees", 0) * (1e-3 + rows * 2e-6)
-            once = (
-                1e-3 + forest + rows**2 * _SVM_PAIR * (group.recipe.model.name in ("svm", "qsvm"))
-            )
-            once += rows * self._state
-        device = 0.0
-        if group.venue.scenario.is_simulated_device or group.venue.shots:
+        group, rows, columns = self.group, self.train_rows, self.group.setup.summary.features
+        fits = 2 + (len(group.candidates) * (group.tune.folds - 1) if group.tune else 0)
+        seconds = 2 * _CALL + fits * self._learning_seconds
+        if group.setup.varies:
+            seconds += min(_LONGEST_PCA, 16 * rows * columns * min(rows, columns) * _MULTIPLY_ADD)
+        if group.venue.device or group.venue.shots:
             circuits, passes = self.training_circuits
-            device = passes * self._pairs(rows, circuits // rows, group.venue)
-        return (
-            preparing
-            + device
-            + 2e-3
-            + once * (2 + len(group.candidates) * (group.tune.folds - 1 if group.tune else 0))
-        )
+            seconds += passes * self._answer_seconds(rows, circuits // rows, group.venue)
+        return seconds
+
+    def seconds(self, seeds: Sequence[int], due: Sequence[tuple[int, Cell]]) -> float:
+        """Of fitting these seeds, and of these scores."""
+        cells = Counter(cell for _, cell in due)
+        scoring = sum(count * self.score_seconds(cell) for cell, count in cells.items())
+        return len(seeds) * self.fit_seconds + scoring
 
     @property
     def bytes(self) -> float:
-        """For one seed, beyond the interpreter and the engine's fixed blocks."""
-        summary, question = self.group.setup.summary, self.model.question
-        rows = sum(summary.train) + sum(summary.test)
-        answers = 8 * rows * self._circuits_a_row * (4 + len(self.group.cells)) if question else 0
-        epochs = 40 * rows * len(summary.classes) * (self.group.recipe.training.epochs + 1)
-        state = 16 * question.data_program.size * 8 if question else 0
-        return (
-            16 * rows * self.group.setup.features
-            + answers
-            + state
-            + epochs * isinstance(self.model, TrainedModel)
-        )
-
-    def check(self, devices: Devices) -> None:
+        """Beyond the interpreter and the engine's fixed blocks."""
         group, model = self.group, self.model
-        if (question := model.question) is None:
-            return
-        try:
-            require_width(
-                question.data.num_qubits if isinstance(question, Overlap) else question.width
-            )
-            for cell in (group.venue, *group.cells):
-                if cell.scenario.is_simulated_device:
-                    require_noisy_width(self._noisy_width)
-                if calibration := devices.calibration(cell.device):
-                    best_qubits(
-                        calibration,
-                        question.width if cell.scenario.is_hardware else self._noisy_width,
-                    )
-            if isinstance(model, KernelMachine) and self.train_rows > MAX_KERNEL_ROWS:
-                raise InputError(
-                    f"A kernel must have at most {MAX_KERNEL_ROWS:,} training rows, but has "
-                    f"{self.train_rows:,}. Set `train_size`."
-                )
-            require_memory(self.bytes, "One trial")
-        except InputError as error:
-            names = f"`{group.columns['encoding']}` with `{group.columns['model']}`"
-            raise InputError(f"{names} on {group.setup.features} features: {error}") from None
+        rows = sum(group.setup.summary.train) + sum(group.setup.summary.test)
+        numbers = 2 * rows * group.setup.features
+        if model.question:
+            numbers += rows * self._circuits_a_row * (4 + len(group.cells))
+            numbers += 16 * model.question.data_program.size
+        if isinstance(model, TrainedModel):
+            numbers += 5 * rows * model.classes * (group.recipe.training.epochs + 1)
+        return 8 * numbers

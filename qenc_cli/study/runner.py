@@ -7,7 +7,7 @@ from typing import Any
 from qenc_cli.config import loading
 from qenc_cli.config.reference import read_reference
 from qenc_cli.config.study import Config
-from qenc_cli.errors import InputError, RunError
+from qenc_cli.errors import RunError
 from qenc_cli.study import export
 from qenc_cli.study.grid import Cell, Grid, Group
 from qenc_cli.study.progress import Failures, is_finished
@@ -46,13 +46,10 @@ def unfinished(workspace: Workspace, grid: Grid) -> list[Group]:
     """The groups with work to do, each checked for whether that work can be done at all."""
     groups = [group for group in grid.groups if not is_finished(workspace.store, group)]
     if groups:
-        from qenc_cli.study.costs import Cost
+        from qenc_cli.study import preflight
 
-        try:
-            for group in groups:
-                Cost(group, workspace.config.general.engine).check(workspace.devices)
-        except InputError as error:
-            raise InputError(f"{workspace.config.source}: {error}") from None
+        for group in groups:
+            preflight.check(workspace, group)
     return groups
 
 

@@ -12,8 +12,20 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from qenc_cli.report.words import number
 
 # Okabe and Ito's colours, then Tol's muted ones: both sets are safe for colour-blind readers.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9")
-COLOURS += (("#332288"), "#999933", "#882255", "#44AA99", "#000000", "#DDCC77")  # type: ignore[assignment]
+COLOURS = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#D55E00",
+    "#56B4E9",
+    ("#332288"),
+    "#999933",
+    "#882255",
+    "#44AA99",
+    "#000000",
+    "#DDCC77",
+)
 MARKERS = "os^Dv<>PXph*d"
 DASHES = ("-", "--", ":", "-.")
 GREY = "#666666"
