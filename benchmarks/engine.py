@@ -1,5 +1,6 @@
 """The ideal engine against its fastest peers. Every contestant's answer is checked."""
 
+from functools import partial
 from itertools import combinations, pairwise
 from statistics import geometric_mean
 
@@ -59,10 +60,14 @@ def states(name, ours, others, target):
 
 
 def kernel(qubits, ours, others):
-    fastest = min(others, key=lambda peer: best(others[peer], 0.2))
-    ways = [lambda way=way: peers.blas_kernel(others[fastest](), way) for way in (False, True)]
+    """The peer's two steps are timed apart, as their thread pools get in each other's way."""
+    preparing = {peer: best(run) for peer, run in others.items()}
+    fastest = min(preparing, key=preparing.get)
+    theirs = others[fastest]()
+    room = np.empty((3, len(theirs), len(theirs)))
+    ways = [partial(peers.blas_kernel, theirs, turned, room) for turned in (False, True)]
     assert all(np.allclose(fidelities(ours()), way()) for way in ways)
-    times = {f"{fastest} + BLAS": min(map(best, ways))}
+    times = {f"{fastest} + BLAS": preparing[fastest] + min(map(best, ways))}
     race(f"Their kernel, {qubits} qubits", best(lambda: fidelities(ours())), times, "2.5×")
 
 

@@ -107,15 +107,16 @@ def qulacs_gradient(gates, qubits):
     return run
 
 
-def blas_kernel(states, turned):
-    """Real products, squared in place. At any size, one of these two ways beats `zgemm`."""
+def blas_kernel(states, turned, room):
+    """Real products, in `room` that is reused. At any size, one of these two ways beats `zgemm`."""
+    real, imaginary, mixed = room
     parts = np.ascontiguousarray(states).view(float)
-    real = parts @ parts.T
+    np.matmul(parts, parts.T, out=real)
     if turned:
-        imaginary = np.ascontiguousarray(1j * states).view(float) @ parts.T
+        np.matmul(np.ascontiguousarray(1j * states).view(float), parts.T, out=imaginary)
     else:
-        mixed = np.ascontiguousarray(states.real) @ np.ascontiguousarray(states.imag).T
-        imaginary = mixed - mixed.T
+        np.matmul(np.ascontiguousarray(states.real), np.ascontiguousarray(states.imag).T, out=mixed)
+        np.subtract(mixed, mixed.T, out=imaginary)
     real *= real
     real += np.square(imaginary, out=imaginary)
     return real
