@@ -55,7 +55,8 @@ def _decide_rbf(fit: Arrays, x: Array) -> Decision:
 def _fit_logistic(settings: Any, given: Examples) -> Arrays:
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=settings.C, max_iter=500).fit(given.x, given.y, given.importance)
+    # C multiplies the loss, as weights do; scikit-learn is retiring the argument of that name.
+    model = LogisticRegression(max_iter=500).fit(given.x, given.y, settings.C * given.importance)
     weights = np.column_stack([model.coef_, model.intercept_])
     return {"weights": np.vstack([0 * weights, weights]) if len(weights) == 1 else weights}
 
