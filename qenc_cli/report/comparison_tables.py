@@ -107,7 +107,7 @@ def summary(contest: Contest, suffix: str) -> Table:
         "Qubits",
         "2q gates",
     ]
-    return Table(f"summary{suffix}", caption, header, rows)
+    return Table(f"summary{suffix}", contest.about(caption), header, rows)
 
 
 def pairs(contest: Contest, suffix: str) -> Table:
@@ -121,7 +121,7 @@ def pairs(contest: Contest, suffix: str) -> Table:
     )
     return Table(
         f"pairs{suffix}",
-        caption,
+        contest.about(caption),
         ["First", "Second", "Difference", "Interval", "p (Holm)"],
         rows,
         2,
@@ -188,7 +188,9 @@ def confusion(contest: Contest, suffix: str) -> Iterator[Table]:
         "Confusion matrices of each encoding's best model: the % of each true class that is "
         "called each class, over all seeds."
     )
-    yield Table(f"confusion{suffix}", caption, ["Contender", "True class", *classes], rows, 2)
+    yield Table(
+        f"confusion{suffix}", contest.about(caption), ["Contender", "True class", *classes], rows, 2
+    )
 
 
 def winners(contests: Sequence[Contest]) -> Iterator[Table]:

@@ -75,6 +75,10 @@ class Contest:
         )
         self.marks = {name: marks_of(study, rows) for name, rows in self.groups.items()}
 
+    def about(self, text: str) -> str:
+        """Says which context is meant, where there are several."""
+        return f"For {self.name}: {text}" if self.name else text
+
     def encoding_of(self, contender: str) -> str:
         return self.groups[contender].encoding.iloc[0]
 

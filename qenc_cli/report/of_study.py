@@ -11,7 +11,7 @@ from qenc_cli.report.words import counted, joined
 from qenc_cli.study.limits import baseline_rows
 from qenc_cli.study.results import Results
 
-# Past this many settings of the data, each gets a row in a table instead of its own figures.
+# Past this many settings of the data, each gets a row in a table, and only the first its figures.
 _MOST_DETAILED = 3
 
 
@@ -25,7 +25,8 @@ def add(document: Document, results: Results) -> None:
     ]
     is_few = len(contests) <= _MOST_DETAILED
     detailed = {
-        (f"-{at + 1}" if at else ""): one for at, one in enumerate(contests if is_few else [])
+        (f"-{at + 1}" if at else ""): one
+        for at, one in enumerate(contests if is_few else contests[:1])
     }
     answer = (
         [line for one in contests for line in verdict.of_one(one)]
@@ -34,7 +35,6 @@ def add(document: Document, results: Results) -> None:
     )
     if not is_few and len(study.cells) > 1:
         answer += verdict.of_one(contests[0])
-        detailed = {"": contests[0]}
     main = [score_tables.main(study, split) for split in study.splits]
     is_race = not is_few and len(study.encodings) > 1
     summary = list(comparison_tables.winners(contests)) if is_race else []

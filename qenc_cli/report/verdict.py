@@ -34,18 +34,17 @@ def best(contest: Contest) -> str:
         f"{percent(value.mean)}% mean {split} {study.metric_name} ({study.headline}; 95% interval "
         f"{low}–{high})"
     )
-    where = f"For {contest.name}: " if contest.name else ""
     if len(contest.leaders) == 1:
-        return f"{where}{top} reaches {score}."
+        return f"{top} reaches {score}."
     if len(contest.tied) > 1:
         return (
-            f"{where}No clear difference between {joined(contest.tied, 12)}. The highest is "
+            f"No clear difference between {joined(contest.tied, 12)}. The highest is "
             f"{top}, with {score}."
         )
     named = "" if top == contest.tied[0] else f" ({top.removeprefix(contest.tied[0] + ', ')})"
     second = contest.leaders[1]
     return (
-        f"{where}The best encoding is {contest.tied[0]}{named}, with {score}, clearly ahead of "
+        f"The best encoding is {contest.tied[0]}{named}, with {score}, clearly ahead of "
         f"{second} at {percent(contest.ranking[second].mean)}%."
     )
 
@@ -193,7 +192,9 @@ def _caveat(contest: Contest) -> str:
 
 def of_one(contest: Contest) -> list[str]:
     return [
-        " ".join(filter(None, [best(contest), classical(contest), _caveat(contest)])),
+        " ".join(
+            filter(None, [contest.about(best(contest)), classical(contest), _caveat(contest)])
+        ),
         noise(contest),
         " ".join(decoupling(contest)),
     ]

@@ -21,7 +21,7 @@ def metric_label(study: Study, split: str | None = None) -> str:
 
 
 def _figure(contest: Contest, name: str, caption: str, draw: Callable[[], Any]) -> Figure:
-    return Figure(name, f"For {contest.name}: {caption}" if contest.name else caption, draw)
+    return Figure(name, contest.about(caption), draw)
 
 
 def ranking(contest: Contest, suffix: str) -> Figure:
