@@ -21,6 +21,7 @@ from qenc_cli.execution.questions import Overlap
 from qenc_cli.execution.simulated import Simulated
 from qenc_cli.models.base import circuit_values, unit_range
 from qenc_cli.models.heads import rbf_kernel, rbf_width
+from qenc_cli.models.metrics import first_within_error
 from qenc_cli.store.records import Record
 from qenc_cli.study.sources import Setup
 
@@ -51,9 +52,7 @@ def _advice(x: Array, y: Array) -> dict[str, Any]:
         program = Program(encodings.build(ZZ(name="zz", entanglement=pattern), x.shape[1]).circuit)
         kernels = (fidelities(program.states(scale * x)) for scale in _ADVICE_SCALES)
         found[pattern] = max(float(nearest_agrees(1 - kernel, y).mean()) for kernel in kernels)
-    best = max(found.values())
-    enough = best - (best * (1 - best) / len(y)) ** 0.5
-    chosen = next(pattern for pattern, index in found.items() if index >= enough)
+    chosen = list(found)[first_within_error(list(found.values()), len(y))]
     return {"entanglement_advice": chosen} | {f"si_{name}": index for name, index in found.items()}
 
 

@@ -66,6 +66,11 @@ def _decide_logistic(fit: Arrays, x: Array) -> Decision:
     return scores, softmax(scores, axis=1)
 
 
+def _by_votes(votes: Array) -> Decision:
+    # Half a vote for each class, or one unanimous mistake would cost an infinite loss.
+    return votes, (votes + 0.5) / (votes + 0.5).sum(axis=1, keepdims=True)
+
+
 def _fit_knn(settings: Any, given: Examples) -> Arrays:
     votes = np.eye(given.y.max() + 1)[given.y] * given.importance[:, None]
     return {"vectors": given.x, "votes": votes, "k": np.array(min(settings.neighbors, len(votes)))}
@@ -76,8 +81,7 @@ def _decide_knn(fit: Arrays, x: Array) -> Decision:
     distances, k = _squared_distances(x, fit["vectors"]), int(fit["k"])
     reach = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
     votes = (distances <= reach + 1e-10) @ fit["votes"]
-    # Half a vote for each class, or one unanimous mistake would cost an infinite loss.
-    return votes, (votes + 0.5) / (votes + 0.5).sum(axis=1, keepdims=True)
+    return _by_votes(votes)
 
 
 def _fit_forest(settings: Any, given: Examples) -> Arrays:
@@ -107,7 +111,7 @@ def _decide_forest(fit: Arrays, x: Array) -> Decision:
         right = x[rows, fit["feature"][at]] > fit["threshold"][at]
         nodes[inner] = fit["children"][at, right.astype(int)]
     votes = fit["shares"][nodes].sum(axis=1)
-    return votes, (votes + 0.5) / (votes + 0.5).sum(axis=1, keepdims=True)
+    return _by_votes(votes)
 
 
 def _fit_majority(_: Any, given: Examples) -> Arrays:

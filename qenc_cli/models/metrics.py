@@ -3,6 +3,8 @@
 They equal scikit-learn's and SciPy's, whose checks take longer than a whole epoch here.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from qenc_cli.arrays import Array, Arrays
@@ -13,6 +15,13 @@ _TINY = np.finfo(float).eps
 def balanced_accuracy(y: Array, predicted: Array) -> Array:
     counts = np.bincount(y)
     return ((predicted == y) / counts[y]).sum(axis=-1) / np.count_nonzero(counts)
+
+
+def first_within_error(accuracies: Sequence[float], rows: int) -> int:
+    """The first within one standard error of the best, which is partly the luckiest."""
+    best = max(accuracies)
+    enough = best - (best * (1 - best) / rows) ** 0.5
+    return next(at for at, accuracy in enumerate(accuracies) if accuracy >= enough)
 
 
 def basic(y: Array, predicted: Array, probabilities: Array) -> Arrays:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from qenc_cli.report import labels
-from qenc_cli.report.document import Block, Table
-from qenc_cli.report.words import joined, number
+from qenc_cli.report.document import Block
+from qenc_cli.report.score_tables import listed
+from qenc_cli.report.words import joined
 from qenc_cli.study.results import Results
 
 _DATA = {"samples": "Rows", "si": "SI", "hmi": "HMI", "hmi_per_row": "HMI per row", "dsi": "DSI"}
@@ -36,13 +37,6 @@ def rows_of(results: Results) -> pd.DataFrame:
     context = labels.varying(rows, labels.context_columns(sweeps)) or ["dataset"]
     entry = ["encoding", *labels.swept_in(sweeps, "encoding")]
     return rows.assign(context=labels.label(rows, context), entry=labels.label(rows, entry))
-
-
-def _table(
-    name: str, caption: str, rows: pd.DataFrame, names: dict[str, str], values: dict[str, str]
-) -> Table:
-    lines = rows[[*names, *values]].map(number).to_numpy().tolist()
-    return Table(name, caption, [*names.values(), *values.values()], lines, len(names))
 
 
 def blocks(rows: pd.DataFrame) -> Iterator[Block]:
@@ -79,20 +73,20 @@ def blocks(rows: pd.DataFrame) -> Iterator[Block]:
         if isinstance(rows.device.iloc[0], str)
         else ""
     )
-    yield _table("analysis-classes", caption, rows, names, _CLASSES)
+    yield listed("analysis-classes", caption, rows, names, _CLASSES)
     caption = (
         "Each encoding's states. Expressibility is 0 for Haar-random states, and Meyer–Wallach 0 "
         "for "
         "product states. A concentrated kernel needs many shots to resolve."
     )
-    yield _table("analysis-states", caption, rows, names, _SPACE)
+    yield listed("analysis-states", caption, rows, names, _SPACE)
     caption = "The prepared training rows themselves; higher means easier to separate."
-    yield _table("separability", caption, data, by_data, _DATA)
+    yield listed("separability", caption, data, by_data, _DATA)
     caption = (
         "SI in the ZZ map's feature space, at its best bandwidth, for each entanglement. The "
         "advice "
         "is the sparsest within one standard error of the best."
     )
-    yield _table(
+    yield listed(
         "entanglement", caption, data.dropna(subset="entanglement_advice"), by_data, _ADVICE
     )

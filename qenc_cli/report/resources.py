@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from qenc_cli.report.document import Table
+from qenc_cli.report.score_tables import listed
 from qenc_cli.report.study import Study
-from qenc_cli.report.words import counted, joined, number
+from qenc_cli.report.words import counted, joined
 
 _LOGICAL = {
     "encoding_qubits": "Encoding: qubits",
@@ -34,10 +35,7 @@ def _table(
             rows.groupby(["pca", *names], dropna=False)[list(values)].nunique().le(1).all(axis=None)
         )
         names = ({"pca": "PCA"} if narrow else {"context": "Data"}) | names
-    lines = rows.drop_duplicates([*names, *values])[[*names, *values]].map(number)
-    return Table(
-        name, caption, [*names.values(), *values.values()], lines.to_numpy().tolist(), len(names)
-    )
+    return listed(name, caption, rows.drop_duplicates([*names, *values]), names, values)
 
 
 def tables(study: Study) -> Iterator[Table]:

@@ -54,6 +54,14 @@ def pivoted(name: str, caption: str, heads: list[str], cells: Cells) -> Table:
     )
 
 
+def listed(
+    name: str, caption: str, rows: pd.DataFrame, names: dict[str, str], values: dict[str, str]
+) -> Table:
+    """`names` and `values` map columns to their headings."""
+    lines = rows[[*names, *values]].map(number).to_numpy().tolist()
+    return Table(name, caption, [*names.values(), *values.values()], lines, len(names))
+
+
 def published(study: Study) -> list[Published]:
     path = study.results.path / "reference.csv"
     return read_reference(path) if study.facts["has_reference"] and path.exists() else []

@@ -13,6 +13,7 @@ from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.config.study import Search
+from qenc_cli.models.metrics import first_within_error
 from qenc_cli.search.fitness import Fitness
 from qenc_cli.search.genome import Design, Genome
 
@@ -76,7 +77,5 @@ def front(met: Mapping[Design, Fitness], settings: Search) -> list[Design]:
 
 
 def recommended(designs: Sequence[Design], met: Mapping[Design, Fitness], rows: int) -> Design:
-    """The cheapest within one standard error of the best, which is partly the luckiest."""
-    best = max(met[design].accuracy for design in designs)
-    enough = best - (best * (1 - best) / rows) ** 0.5
-    return next(design for design in designs if met[design].accuracy >= enough)
+    """The cheapest that is as good as the best; `designs` are in order of cost."""
+    return designs[first_within_error([met[design].accuracy for design in designs], rows)]

@@ -45,15 +45,18 @@ def forecast(workspace: Workspace, groups: Sequence[Group]) -> Usage:
     usage = Usage()
     scored: Counter[tuple[int, str | None]] = Counter()
     for group in groups:
+        seeds, due = _to_train(workspace, group), _to_score(workspace, group)
+        if not (seeds or due):
+            continue
         cost = Cost(_at_its_largest(workspace, group), "auto")
-        if seeds := _to_train(workspace, group):
+        if seeds:
             circuits, passes = cost.training_circuits
             # Seeds share their jobs, unless tuning gives them different circuits.
             apart = len(seeds) if group.candidates else 1
             usage += Usage.of(circuits * len(seeds) // apart, group.venue.shots or 0) * (
                 passes * apart
             )
-        for _, cell in _to_score(workspace, group):
+        for _, cell in due:
             scored[cell.shots or 0, cell.sequence] += cost.scoring_circuits(cell)
     return sum((Usage.of(circuits, shots) for (shots, _), circuits in scored.items()), usage)
 
@@ -77,17 +80,18 @@ def run(workspace: Workspace, groups: Sequence[Group], failures: Failures) -> No
     exams = []
     with one_blas_thread():
         for group in groups:
-            if not (_to_train(workspace, group) or _to_score(workspace, group)):
+            seeds, unscored = _to_train(workspace, group), _to_score(workspace, group)
+            if not (seeds or unscored):
                 continue
             table = workspace.sources.table(group.setup.table)
             try:
-                if seeds := _to_train(workspace, group):
+                if seeds:
                     store_all(workspace, fitting.fit(table, group, seeds, hardware))
             except JobFailed as failure:
                 for seed in seeds:
                     failures.add(group, seed, None, str(failure))
             fits = {seed: fit for seed in group.seeds if (fit := store.get(group.fit_key(seed)))}
-            due = [(seed, cell) for seed, cell in _to_score(workspace, group) if seed in fits]
+            due = [(seed, cell) for seed, cell in unscored if seed in fits]
             for (seed, cell), exam in zip(due, scoring.exams(table, group, fits, due), strict=True):
                 exams.append((group, seed, exam, exam.requests()))
                 if seed == group.exhibitor(cell):

@@ -90,17 +90,17 @@ def run_study(config: Config, options: Options) -> Results:
             export.export(workspace, grid)
         results = Results(workspace.folder.path)
     if stop or failures:
-        lines = failures.listed()
-        rest = (
-            [f"… and {len(lines) - _MOST_LISTED} more, in manifest.json."]
-            if (len(lines) > _MOST_LISTED)
-            else []
-        )
-        heading = [f"{len(failures):,} of the fits and scores failed:"] if lines else []
-        raise Unfinished(
-            "\n".join([*heading, *lines[:_MOST_LISTED], *rest, str(stop or "")]).strip(), results
-        )
+        raise Unfinished(_what_failed(failures, stop), results)
     return results
+
+
+def _what_failed(failures: Failures, stop: RunError | None) -> str:
+    lines = failures.listed()
+    if (hidden := len(lines) - _MOST_LISTED) > 0:
+        lines[_MOST_LISTED:] = [f"… and {hidden} more, in manifest.json."]
+    if failures:
+        lines.insert(0, f"{len(failures):,} of the fits and scores failed:")
+    return "\n".join([*lines, str(stop)] if stop else lines)
 
 
 def _work(workspace: Workspace, grid: Grid, failures: Failures) -> None:
