@@ -81,6 +81,8 @@ def test_the_hardware_config_matches_its_simulation(ibm):
 
     report = qenc("report").out
     assert "qenc, ibm_quiet" in report
+    assert report.count("qenc, ibm_quiet") == report.count("qenc, simulated ibm_quiet") == 2
+    assert "on ibm_quiet (training rows)" in report
     files = [path for path in Path().rglob("*") if path.is_file()]
     assert not [path for path in files if TOKEN.encode() in path.read_bytes()]
 

@@ -156,7 +156,7 @@ def beside_published(study: Study) -> Iterator[Table]:
             ]
             cells[one.scenario, "published", one.encoding] = f"{100 * one.accuracy:.2f}"
             for cell in matching or ([one.scenario] if one.scenario in SCENARIO_NAMES else []):
-                device = study.cells.get(cell, {}).get("columns", {}).get("device")
+                device = study.device_of(cell) if cell in study.cells else None
                 source = "qenc" + (f", {device}" if device else "")
                 cells[cell if len(matching) > 1 else one.scenario, source, one.encoding] = ours.get(
                     (cell, one.encoding), "not run"

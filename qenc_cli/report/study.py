@@ -78,6 +78,17 @@ class Study:
         """Those of a cell's columns that change its circuits."""
         return [column for column in self.cell_columns if column != "shots"]
 
+    def device_of(self, cell: str) -> str | None:
+        """A live backend's name stands for its simulation too, which must never pass for it."""
+        facts = self.cells[cell]
+        device = facts["columns"]["device"]
+        return f"simulated {device}" if facts["kind"].startswith("noisy") else device
+
+    def lacks_leading_split(self, cell: str) -> bool:
+        """Whether it was scored on the training rows alone, as hardware often is."""
+        splits = set(self.scores.split[self.scores.cell == cell])
+        return bool(splits) and self.splits[0] not in splits
+
     def label_of(self, cell: str, columns: list[str]) -> str:
         return labels.label(self._planned.iloc[[list(self.cells).index(cell)]], columns).iloc[0]
 

@@ -87,8 +87,10 @@ def _places(study: Study, *cells: str) -> str:
         facts, columns = study.cells[cell], study.cells[cell]["columns"]
         options = study.label_of(cell, [one for one in study.place_columns if one in study.sweeps])
         scenario = "" if columns["scenario"] == facts["kind"] else columns["scenario"]
-        kind = "simulated " if facts["kind"].startswith("noisy") else ""
-        details[kind + columns["device"]].append(", ".join(filter(None, [scenario, options])))
+        rows = "training rows" if study.lacks_leading_split(cell) else ""
+        details[str(study.device_of(cell))].append(
+            ", ".join(filter(None, [scenario, options, rows]))
+        )
     return joined(
         device + (f" ({joined(filter(None, own), _MOST_NAMED)})" if any(own) else "")
         for device, own in details.items()
