@@ -71,14 +71,19 @@ def assert_like_clean(table):
         (BIRDS.to_csv(), {}),
         (
             BIRDS.assign(
-                n=RNG.permutation(40),
+                n=np.arange(40),
                 BirdID=RNG.integers(1e6, size=40),
                 year=2020,
                 ring=[f"r{i}" for i in range(40)],
             ),
             {},
         ),
-        (pd.concat([BIRDS, BIRDS[:7]]), {}),
+        (pd.concat([BIRDS, BIRDS[:7]]), {"duplicates": "drop"}),
+        (BIRDS.assign(mass=BIRDS.mass.map("${:,}".format)), {}),
+        (CLEAN.encode("cp1252"), {}),
+        (CLEAN.encode("utf-16"), {}),
+        (CLEAN + CLEAN.partition("\n")[0], {}),
+        (CLEAN.replace("\n", "\ncm,g,,\n", 1), {}),
         (pd.concat([BIRDS, BIRDS[:3].assign(species=[None, "?", "NA"], wing=1.0)]), {}),
         (BIRDS.assign(extra=RNG.random(40)), {"drop": ["Extra"]}),
         (BIRDS.assign(extra=RNG.random(40)), {"keep": ["wing", "mass", "island"]}),
@@ -117,15 +122,14 @@ def test_binary_formats_equal_the_clean_file():
         (CLEAN.replace(str(BIRDS.wing[5]), "inf"), {}, "row 7: `wing` must be finite"),
         (BIRDS.assign(wing=BIRDS.wing.astype(str) + " cm"), {}, "`wing` must hold numbers"),
         (BIRDS.assign(wing=BIRDS.wing.astype(str).where(BIRDS.index > 24, "n.d.")), {}, "`n.d.`"),
-        (BIRDS.assign(mass=BIRDS.mass.map("${:,}".format)), {}, "`mass` must hold numbers"),
         (CLEAN.replace('"', ""), {}, "must have 4 fields"),
         (
             BIRDS.assign(wing=1, mass=[f"{i + 1},{3 * i + 100}" for i in range(40)]),
             {},
             "decimals or thousands",
         ),
-        (CLEAN.encode("cp1252"), {}, "`text_encoding`"),
-        (CLEAN.encode("utf-16"), {}, "`text_encoding`"),
+        (CLEAN.encode("cp1252"), {"text_encoding": "utf-8"}, "`text_encoding`"),
+        (CLEAN.encode("utf-16-le"), {}, "`text_encoding`"),
         (CLEAN, {"label": "specie"}, "Did you mean `species`?"),
         (CLEAN, {"label": None}, "must name the class column"),
         (BODY, {}, "Give a position"),
@@ -166,7 +170,7 @@ def test_natural_repeats_stay_and_notes_say_what_was_done():
     assert len(table.x) == 99
     assert all(
         word in " ".join(table.notes)
-        for word in ("99 rows", "Kept", "One-hot encoded: b", "missing values")
+        for word in ("99 rows", "Kept", "One-hot encoded: b", "empty cell is common")
     )
 
 
@@ -174,7 +178,7 @@ def test_preparation_equals_a_scikit_learn_pipeline_on_the_training_rows():
     for name, first in (("wine", [StandardScaler()]), ("digits", [])):
         data = load({"dataset": name}).dataset[0]
         table = datasets.load(data)
-        prepared = prepare(table, data, Pca(components=3), Scaling(), 5)
+        prepared = prepare(table, data, Pca(components=3), Scaling(name="minmax"), 5)
         pipeline = make_pipeline(*first, PCA(3, svd_solver="full"), MinMaxScaler(clip=True)).fit(
             table.x[prepared.rows["train"]]
         )

@@ -7,11 +7,11 @@ from pydantic import Field
 from qenc_cli.config.base import Count, File, Index, Named, Settings, option
 
 Size = Annotated[float, Field(gt=0, lt=1)] | Count
-Column = int | str
+ColumnRef = int | str
 
 
 class Rows(Settings):
-    classes: Annotated[tuple[Column, ...], Field(min_length=2)] | None = option(
+    classes: Annotated[tuple[ColumnRef, ...], Field(min_length=2)] | None = option(
         None, "the classes to keep, by default all"
     )
     first: Count | None = option(None, "use only the first so many rows of the training file")
@@ -68,25 +68,34 @@ class AdHoc(Generated):
 
 
 class FileData(Rows):
-    """Your own CSV, TSV, xlsx, Parquet or NPZ file, or a folder of IDX files."""
+    """Your own file: text, xlsx, Parquet, JSON, ARFF, LIBSVM, NumPy, MATLAB, or a folder of IDX."""
 
     path: File = Field(description="the data")
-    label: Column | None = option(None, "the class column: a name, or a position from 0")
+    label: ColumnRef | None = option(None, "the class column: a name, or a position from 0")
     name: str | None = option(None, "what tables show, by default the file's name")
     test: File | None = option(None, "a separate test file with the same columns")
-    keep: tuple[Column, ...] | None = option(None, "use exactly these columns as features")
-    drop: tuple[Column, ...] = option((), "columns to leave out")
-    groups: Column | None = option(None, "rows that share this column are never split up")
-    categorical: tuple[Column, ...] = option((), "columns to one-hot encode even if numeric")
+    keep: tuple[ColumnRef, ...] | None = option(None, "use exactly these columns as features")
+    drop: tuple[ColumnRef, ...] = option((), "columns to leave out")
+    groups: ColumnRef | None = option(
+        None, "rows that share this column are never split up; `none` if no rows are related"
+    )
+    categorical: tuple[ColumnRef, ...] = option((), "columns to one-hot encode even if numeric")
     missing: tuple[str, ...] | None = option(None, "the texts that mean a missing value")
-    duplicates: Literal["auto", "drop", "keep"] = option("auto", "what to do with repeated rows")
-    pixels: bool | None = option(None, "whether all columns share one unit; detected by default")
+    duplicates: Literal["auto", "drop", "keep"] = option(
+        "auto", "auto holds copies on one side of a split, and keep treats them as any rows"
+    )
+    spellings: Literal["auto", "merge", "keep"] = option(
+        "auto", "whether names that differ only in case are one; auto merges rare slips"
+    )
+    pixels: bool | None = option(None, "whether all columns share one unit, as in images")
     header: Index | None = option(None, "the header's row, from 1, or 0 for none")
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = option(
         None, "the character between fields"
     )
     decimal: Literal[".", ","] | None = option(None, "the decimal mark")
-    text_encoding: str = option("utf-8-sig", "such as cp1252 or utf-16")
+    text_encoding: str | None = option(
+        None, "such as shift_jis; UTF-8, UTF-16 and cp1252 need none"
+    )
     sheet: str | None = option(None, "the worksheet of an xlsx file")
 
     @property
@@ -124,5 +133,13 @@ class Pca(Settings):
 class Scaling(Settings):
     """How each feature is scaled after PCA."""
 
-    name: Literal["minmax", "standard", "none"] = "minmax"
+    name: Literal["auto", "minmax", "standard", "none"] = option(
+        "auto", "auto is minmax with outliers clipped"
+    )
+    outliers: Literal["keep", "clip"] = option(
+        "keep", "clip pulls in values so far out that they would flatten their column"
+    )
+    rescale: Literal["when_needed", "always"] = option(
+        "when_needed", "whether encodings that could take any value get [0, 1] too"
+    )
     fit_on: FitOn = option("train", _FIT_ON)

@@ -11,6 +11,9 @@ from qenc_cli.config.data import Data, FileData, Rows
 if TYPE_CHECKING:
     from qenc_cli.datasets.table import Table
 
+# Raise this when some file would be read otherwise; results stored for files are then not reused.
+_READING = 2
+
 
 def load(settings: Data) -> "Table":
     from qenc_cli.datasets import builtin, files
@@ -29,7 +32,7 @@ def fingerprint(settings: Data) -> list[object]:
     if isinstance(settings, FileData):
         for key in ("path", "test"):
             options[key] = options[key] and [options[key].suffix.lower(), _digest(options[key])]
-        return [options]
+        return [options, _READING]
     if settings.name == "mnist":
         return [_digest(BUNDLED / "data" / "mnist")]
     library = "qiskit-machine-learning" if settings.name == "ad_hoc" else "scikit-learn"

@@ -8,7 +8,9 @@ from qenc_cli.arrays import Array
 from qenc_cli.config.base import BUNDLED
 from qenc_cli.config.data import AdHoc
 from qenc_cli.datasets.idx import read_folder
-from qenc_cli.datasets.table import Table, encode_labels
+from qenc_cli.datasets.labels import encode_labels
+from qenc_cli.datasets.schema import Schema
+from qenc_cli.datasets.table import Table
 
 
 def read(settings: Any) -> Table:
@@ -25,12 +27,14 @@ def read(settings: Any) -> Table:
             *datasets.make_circles(settings.rows, noise=settings.noise, factor=0.5, random_state=0)
         )
     data = getattr(datasets, f"load_{settings.name}")()
-    names = [[str(name) for name in data[key]] for key in ("target_names", "feature_names")]
-    return Table(data.data, data.target, names[0], names[1], pixels=settings.name == "digits")
+    classes = [str(name) for name in data.target_names]
+    schema = Schema.of_numbers(data.feature_names)
+    return Table(data.data, data.target, classes, schema, pixels=settings.name == "digits")
 
 
 def _table(x: Array, labels: Array) -> Table:
-    return Table(x, *encode_labels(labels), [f"x{index}" for index in range(x.shape[1])])
+    schema = Schema.of_numbers([f"x{index}" for index in range(x.shape[1])])
+    return Table(x, *encode_labels(labels), schema)
 
 
 def _ad_hoc(settings: AdHoc) -> tuple[Array, Array]:

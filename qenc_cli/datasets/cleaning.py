@@ -1,88 +1,288 @@
 """Frames as read → a table, with a note of everything that was done to it."""
 
-from collections import defaultdict
-from math import prod
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from qenc_cli.arrays import Array
 from qenc_cli.config.data import FileData
-from qenc_cli.datasets import columns
-from qenc_cli.datasets.table import MAX_CLASSES, Table, listing
+from qenc_cli.datasets import columns, dates, grouping, leaks, outliers
+from qenc_cli.datasets.inference import Inference
+from qenc_cli.datasets.schema import UNSEEN, Column, Schema, as_text, is_missing
+from qenc_cli.datasets.table import Table, counted, listing
 from qenc_cli.errors import InputError
 
 
+@dataclass
+class _Features:
+    """The columns that are used; and of those left out, the ones that may relate rows."""
+
+    positions: list[int] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+    values: list[Array] = field(default_factory=list)
+    ids: dict[str, Array] = field(default_factory=dict)
+    clocks: dict[str, Array] = field(default_factory=dict)
+
+
 def clean(frames: list[pd.DataFrame], settings: FileData) -> Table:
-    """The second frame, if there is one, is the test set."""
-    source = frames[0].attrs["source"]
-    frames = [_trimmed(frame) for frame in frames]
-    names = list(frames[0].columns)
-    if settings.label is None:
-        raise InputError(f"`label` must name the class column of {source}: {listing(names, 25)}.")
-    label = columns.find(settings.label, names, "`label` names", source)
-    group = (
-        None
-        if settings.groups is None
-        else columns.find(settings.groups, names, "`groups` names", source)
-    )
-    keep, drop, categorical = (
-        [
-            columns.find(column, names, f"`{key}` names", source)
-            for column in getattr(settings, key) or ()
-        ]
-        for key in ("keep", "drop", "categorical")
-    )
-    wanted = [
-        at for at in dict.fromkeys(keep or range(len(names))) if at not in (label, group, *drop)
-    ]
-    frame = _stacked(frames, [label, *wanted, *([] if group is None else [group])])
-    missing = columns.MISSING if settings.missing is None else settings.missing
-    notes = [f"Read {len(frame):,} rows of {len(names)} columns; the label is `{names[label]}`."]
+    """The second frame, if there is one, is the test set. It decides nothing."""
+    return _Cleaning(frames[0], settings).table(frames[1] if len(frames) > 1 else None)
 
-    # A minus sign is a common name for a class.
-    labels = columns.as_categories(frame[label], [text for text in missing if text != "-"])
-    usable = labels.notna() & frame[wanted].notna().any(axis=1)
-    if not usable.all():
-        marks = frame[label][labels.isna()].dropna().astype("str").str.strip().unique()
-        why = f" ({listing(marks)} counts as none; see `missing`)" if any(marks) else ""
-        notes.append(f"Dropped {(~usable).sum():,} rows that have no label{why} or no feature.")
-    frame, labels = frame[usable], labels[usable]
-    in_training = frame.index.get_level_values(0) == source
 
-    features: dict[int, pd.Series] = {}
-    left_out: dict[str, list[str]] = defaultdict(list)
-    decimal = frames[0].attrs.get("decimal", settings.decimal)
-    for at in wanted:
-        values = None
-        if at not in categorical:
-            if not keep and columns.is_text_id(frame[at], names[at]):
-                left_out["ids"].append(names[at])
+class _Cleaning:
+    def __init__(self, frame: pd.DataFrame, settings: FileData) -> None:
+        self._settings = settings
+        self._source: str = frame.attrs["source"]
+        self._frame = _trimmed(frame)
+        self._names: list[str] = list(self._frame.columns)
+        self._inference = Inference(settings, self._source, frame.attrs.get("decimal"))
+        self._notes = self._inference.notes
+        if settings.label is None:
+            raise InputError(
+                f"`label` must name the class column of {self._source}: {listing(self._names, 25)}."
+            )
+        self._label = self._positions("label")[0]
+        self._groups = [] if settings.groups == "none" else self._positions("groups")
+        self._keep = self._positions("keep")
+        unwanted = {self._label, *self._groups, *self._positions("drop")}
+        candidates = dict.fromkeys(self._keep or range(len(self._names)))
+        self._wanted = [position for position in candidates if position not in unwanted]
+
+    def _positions(self, key: str) -> list[int]:
+        given = getattr(self._settings, key)
+        listed = given if isinstance(given, tuple) else [] if given is None else [given]
+        return [columns.find(name, self._names, f"`{key}` names", self._source) for name in listed]
+
+    def table(self, test: pd.DataFrame | None) -> Table:
+        rows = len(self._frame) + (0 if test is None else len(_trimmed(test)))
+        self._notes.append(
+            f"Read {rows:,} rows of {len(self._names)} columns; the label is "
+            f"`{self._names[self._label]}`."
+        )
+        self._notes += self._frame.attrs.get("notes", [])
+        frame, labels = self._labelled(self._frame, self._label, self._wanted)
+        label = self._inference.label(labels, self._names[self._label])
+        y = label.read(labels, (), self._source).astype(int)
+        features = self._features(frame, y) if len(frame) else _Features()
+        if not features.columns:
+            raise InputError(
+                f"{self._source} must have rows and a feature, but none is left. "
+                + " ".join(self._notes)
+            )
+        schema = Schema(features.columns, self._inference.missing)
+        pixels = self._settings.pixels
+        if pixels is None:
+            pixels = self._are_images
+        X = np.array(features.values).T
+        groups = self._related(frame, features, y)
+        table = Table(X, y, list(label.categories), schema, groups, None, pixels, self._notes)
+        self._describe(table, frame.iloc[:, features.positions])
+        if test is not None:
+            table = self._with_test_set(table, _trimmed(test), frame, features.positions)
+        return self._with_copies_handled(table)
+
+    @property
+    def _are_images(self) -> bool:
+        named = [columns.names_a_pixel(self._names[position]) for position in self._wanted]
+        return bool(self._frame.attrs.get("images")) or 2 * sum(named) > len(named)
+
+    def _labelled(
+        self, frame: pd.DataFrame, label: int, features: list[int], noun: str = "row"
+    ) -> tuple[pd.DataFrame, pd.Series]:
+        """The rows that have a label and a feature, and their labels."""
+        labels = as_text(frame.iloc[:, label])
+        # A minus sign is a common name for a class.
+        absent = is_missing(labels, [mark for mark in self._inference.missing if mark != "-"])
+        usable = ~absent & frame.iloc[:, features].notna().any(axis=1)
+        if not usable.all():
+            marks = listing(f"`{mark}`" for mark in labels[absent].unique() if mark)
+            why = f" ({marks} counts as none; see `missing`)" if marks else ""
+            self._notes.append(
+                f"Dropped {counted((~usable).sum(), noun)} with no label{why} or no feature: "
+                f"row {listing(frame.index[~usable], 5)}."
+            )
+        return frame[usable], labels[usable]
+
+    def _features(self, frame: pd.DataFrame, y: Array) -> _Features:
+        features = _Features()
+        left_out: dict[str, list[str]] = defaultdict(list)
+        categorical = self._positions("categorical")
+        for position in self._wanted:
+            cells = frame.iloc[:, position]
+            name = self._names[position]
+            is_chosen = position in self._keep or position in categorical
+            # An id such as 17b is no number with a stray letter.
+            is_text_id = columns.names_an_id(name) and not pd.api.types.is_numeric_dtype(cells)
+            is_category = position in categorical or (is_text_id and not is_chosen)
+            noted = len(self._notes)
+            read = self._inference.columns(cells, name, is_category)
+            values = [column.read(cells, self._inference.missing, self._source) for column in read]
+            is_pixel = self._settings.pixels is not False and self._is_pixel(name)
+            if is_chosen or is_pixel or len(read) > 1:
+                reason = None
+            else:
+                reason = leaks.why_no_feature(read[0], values[0], y)
+            name = name or f"column {position}"
+            if reason is None:
+                self._require_plain_dates(read[0], cells)
+                features.positions.append(position)
+                features.columns += [replace(column, name=name) for column in read]
+                features.values += values
                 continue
-            values = columns.as_numbers(frame[at], names[at], missing, decimal)
-        features[at] = columns.as_categories(frame[at], missing) if values is None else values
-    pixels = settings.pixels
-    if pixels is None:
-        pixels = _share_a_unit([values[in_training] for values in features.values()])
-    for at in list(features) if not keep and not pixels else ():
-        reason = columns.why_useless(features[at][in_training], names[at])
-        if reason and (at not in categorical or reason in ("empty", "constant")):
-            left_out[reason].append(names[at] or f"column {at}")
-            del features[at]
-    notes += [f"Left out as {reason}: {listing(found)}." for reason, found in left_out.items()]
-    if not features or frame.empty:
-        raise InputError(
-            f"{source} must have rows and a feature, but none is left. {' '.join(notes)}"
+            del self._notes[noted:]
+            left_out[reason].append(name)
+            if reason == leaks.ID:
+                features.ids[name] = np.where(self._is_missing(cells), np.nan, values[0])
+            elif reason == leaks.DATE or (reason == leaks.COUNTER and columns.names_a_clock(name)):
+                features.clocks[name] = values[0]
+        self._notes += [f"Left out as {why}: {listing(names)}." for why, names in left_out.items()]
+        if left_out.keys() - {"empty", "constant"}:
+            self._notes[-1] += " `keep` names the features instead."
+        return features
+
+    def _is_missing(self, cells: pd.Series) -> pd.Series:
+        return is_missing(as_text(cells), self._inference.missing)
+
+    def _is_pixel(self, name: str) -> bool:
+        """An image's constant border stays. An id beside the pixels does not."""
+        is_image = self._settings.pixels or self._frame.attrs.get("images")
+        return columns.names_a_pixel(name) or bool(is_image and not columns.names_an_id(name))
+
+    def _require_plain_dates(self, column: Column, cells: pd.Series) -> None:
+        if column.kind == "date" and dates.is_day_first(as_text(cells)) is None:
+            raise InputError(
+                f"{self._source}: the dates of `{column.name}` may have the day or the month "
+                "first. Write them as 2025-12-31, or leave the column out."
+            )
+
+    def _related(self, frame: pd.DataFrame, features: _Features, y: Array) -> Array | None:
+        if self._groups:
+            return grouping.codes_of(self._group_names(frame, self._groups[0]).to_numpy())
+        if self._settings.groups == "none":
+            return None
+        cure = "`groups` names another column, or `none`."
+        if name := grouping.repeating_id(features.ids, y):
+            groups = grouping.codes_of(features.ids[name])
+            self._notes.append(
+                f"Rows that share `{name}` stay on one side of every split, in "
+                f"{len(np.unique(groups)):,} groups. {cure}"
+            )
+            return groups
+        for name, times in features.clocks.items():
+            if (blocks := grouping.blocks_of_time(times, y)) is not None:
+                self._notes.append(
+                    f"Along `{name}` the classes come in runs, so rows are held out in "
+                    f"{len(np.unique(blocks))} blocks of time. {cure}"
+                )
+                return grouping.codes_of(blocks)
+        return None
+
+    def _group_names(self, frame: pd.DataFrame, position: int) -> pd.Series:
+        names = as_text(frame.iloc[:, position])
+        if (absent := is_missing(names, self._inference.missing)).any():
+            raise InputError(
+                f"{frame.attrs['source']}, row {absent.idxmax()}: the `groups` column must be "
+                "filled, but is empty."
+            )
+        return names
+
+    def _describe(self, table: Table, cells: pd.DataFrame) -> None:
+        names = table.columns
+        self._notes.append(
+            f"Using {counted(len(names), 'column')}{' as pixels' if table.pixels else ''}: "
+            f"{listing(names, 4 if table.pixels else 40)}."
+        )
+        if table.categories:
+            self._notes.append(f"One-hot encoded: {listing(names[i] for i in table.categories)}.")
+        gaps = np.isnan(table.x[:, [column.kind != "dash" for column in table.schema.columns]])
+        marks: Counter[str] = Counter()
+        for index in np.flatnonzero(gaps.any(axis=0)):
+            marks.update(as_text(cells.iloc[gaps[:, index], index]).value_counts().to_dict())
+        if marks:
+            shown = (f"{n:,} {f'`{mark}`' if mark else 'empty'}" for mark, n in marks.most_common())
+            self._notes.append(
+                f"Filling missing values from the training rows: {listing(shown)}. `missing` "
+                "lists the marks that mean one."
+            )
+        numeric = [] if table.pixels else sorted(set(range(len(names))) - set(table.categories))
+        if wild := [names[i] for i in numeric if np.isfinite(outliers.limits(table.x[:, i])).any()]:
+            self._notes.append(
+                f"Some values of {listing(wild)} lie so far out that they would flatten the rest. "
+                "The default scaling pulls them in, and `scaling: minmax` does not."
+            )
+
+    def _with_test_set(
+        self, table: Table, test: pd.DataFrame, train: pd.DataFrame, features: list[int]
+    ) -> Table:
+        source = f"the test set in {test.attrs['source']}"
+        positions = [self._label, *self._groups, *features]
+        if test.attrs.get("sparse"):
+            test = test.reindex(columns=self._names, fill_value=0.0)
+        if (names := list(test.columns)) != self._names:
+            wanted = [self._names[position] for position in positions]
+            positions = [columns.find(n, names, "the training file has", source) for n in wanted]
+        features = positions[1 + len(self._groups) :]
+        test, labels = self._labelled(test, positions[0], features, "test row")
+        X = table.schema.read(test.iloc[:, features].set_axis(table.schema.names, axis=1), source)
+        y = Column("", "category", table.classes).read(labels, (), source).astype(int)
+        # A class that only the test set has is refused later, unless `classes` leaves it out.
+        codes, unseen = pd.factorize(labels[y == UNSEEN])
+        y[y == UNSEEN] = len(table.classes) + codes
+        if self._groups:
+            trained = set(self._group_names(train, self._groups[0]))
+            if shared := trained & set(self._group_names(test, positions[1])):
+                raise InputError(
+                    f"No group may be in both {self._source} and its test set, but "
+                    f"{listing(sorted(shared))} is."
+                )
+        groups = table.groups
+        if groups is not None:
+            groups = np.r_[groups, groups.max() + 1 + np.arange(len(y))]
+        return replace(
+            table,
+            x=np.vstack([table.x, X]),
+            y=np.r_[table.y, y],
+            classes=[*table.classes, *unseen],
+            groups=groups,
+            test_from=len(table.y),
         )
 
-    x, categories = _matrix(list(features.values()), in_training)
-    y, classes = _classes(labels, names[label], source, settings)
-    rows = _without_repeats(x, y, settings, notes)
-    used = [names[at] or f"column {at}" for at in features]
-    notes += _feature_notes(x[rows], used, categories, pixels)
-    groups = None if group is None else _groups(frame[group], in_training, missing, source)[rows]
-    test_from = int(in_training[rows].sum()) if len(frames) > 1 else None
-    return Table(x[rows], y[rows], classes, used, categories, groups, test_from, pixels, notes)
+    def _with_copies_handled(self, table: Table) -> Table:
+        codes = grouping.copies(table.x, table.y)
+        is_repeat = pd.Series(codes).duplicated().to_numpy()
+        if not is_repeat.any():
+            return table
+        choice = self._settings.duplicates
+        repeats = counted(is_repeat.sum(), "repeated row")
+        if choice == "drop":
+            self._notes.append(f"Dropped {repeats}.")
+            return table.subset(~is_repeat)
+        if choice == "keep":
+            self._notes.append(f"Kept {repeats}.")
+            return table
+        train = slice(table.test_from)
+        notes = len(self._notes)
+        if grouping.exceed_chance(codes[train], table.x[train], table.y[train]):
+            self._notes.append(
+                f"Kept {repeats}, with all copies on one side of every split. `duplicates: keep` "
+                "splits them as any rows."
+            )
+            groups = None if table.groups is None else table.groups[train]
+            groups = grouping.with_copies(groups, codes[train])
+            tested = groups.max() + 1 + np.arange(len(codes) - len(groups))
+            table = replace(table, groups=np.r_[groups, tested])
+        is_leak = np.isin(codes, codes[train]) & (np.arange(len(codes)) >= len(codes[train]))
+        if is_leak.any() and grouping.exceed_chance(codes, table.x, table.y):
+            self._notes.append(
+                f"Left {counted(is_leak.sum(), 'repeated training row')} out of the test set. "
+                "`duplicates: keep` scores them."
+            )
+            table = table.subset(~is_leak)
+        if len(self._notes) == notes:
+            self._notes.append(f"Kept {repeats}, as so few distinct values make likely.")
+        return table
 
 
 def _trimmed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -90,108 +290,3 @@ def _trimmed(frame: pd.DataFrame) -> pd.DataFrame:
     filled = frame.notna().to_numpy()
     named = np.array([bool(name) for name in frame.columns])
     return frame.iloc[filled.any(axis=1), named | filled.any(axis=0)]
-
-
-def _stacked(frames: list[pd.DataFrame], wanted: list[int]) -> pd.DataFrame:
-    """All frames' wanted columns, under their positions in the first; indexed by file and row."""
-    names, sources = list(frames[0].columns), [frames[0].attrs["source"]]
-    parts = [frames[0].iloc[:, wanted].set_axis(wanted, axis=1)]
-    for frame in frames[1:]:
-        theirs = list(frame.columns)
-        sources.append(f"the test set in {frame.attrs['source']}")
-        found = wanted
-        if theirs != names:
-            found = [
-                columns.find(names[at], theirs, "the training file has", sources[-1])
-                for at in wanted
-            ]
-        parts.append(frame.iloc[:, found].set_axis(wanted, axis=1))
-    return pd.concat(parts, keys=sources)
-
-
-def _share_a_unit(features: list[pd.Series]) -> bool:
-    """Many columns from zero, most of which reach near the same top, are pixels."""
-    if len(features) < 64 or not all(map(pd.api.types.is_numeric_dtype, features)):
-        return False
-    lows, tops = np.nan_to_num([(values.min(), values.max()) for values in features]).T
-    return bool(lows.min() == 0 and tops.max() <= 255 and np.median(tops) >= tops.max() / 2)
-
-
-def _matrix(features: list[pd.Series], in_training: Array) -> tuple[Array, dict[int, list[str]]]:
-    x = np.empty((len(features[0]), len(features)), order="F")
-    categories = {}
-    for at, values in enumerate(features):
-        if pd.api.types.is_numeric_dtype(values):
-            x[:, at] = values
-        else:
-            # A test file's own categories come last, and so shift no other's number.
-            parts = (values[rows].dropna().unique() for rows in (in_training, ~in_training))
-            names = (one for part in parts for one in sorted(sorted(part), key=str.casefold))
-            categories[at] = list(dict.fromkeys(names))
-            x[:, at] = values.map({one: code for code, one in enumerate(categories[at])})
-    return x, categories
-
-
-def _classes(
-    labels: pd.Series, name: str, source: str, settings: FileData
-) -> tuple[Array, list[str]]:
-    classes = list(labels.unique())
-    numeric = all(map(columns.is_number, classes))
-    numbers = [float(one.replace(",", ".").replace("−", "-")) for one in classes] if numeric else []
-    fractional = any(number % 1 for number in numbers)
-    many = len(classes) > min(MAX_CLASSES, max(20, len(labels) / 5))
-    if (many and not settings.classes) or (fractional and len(classes) > 10):
-        kind = "a continuous quantity" if numeric else "ids or free text"
-        raise InputError(
-            f"The label `{name}` of {source} must name a few classes, but its {len(classes):,} "
-            f"values in {len(labels):,} rows look like {kind}. Name another column in `label`, "
-            "or put the values into bins."
-        )
-    if numeric:
-        classes = [one for _, one in sorted(zip(numbers, classes, strict=True))]
-    else:
-        classes = sorted(sorted(classes), key=str.casefold)
-    return labels.map({one: code for code, one in enumerate(classes)}).to_numpy(int), classes
-
-
-def _without_repeats(x: Array, y: Array, settings: FileData, notes: list[str]) -> Array:
-    """A copy on each side of a split would flatter every model, unless repeats are natural."""
-    repeated = pd.util.hash_pandas_object(pd.DataFrame(x).assign(y=y), index=False).duplicated()
-    repeats, drop = int(repeated.sum()), settings.duplicates == "drop"
-    if repeats and settings.duplicates == "auto":
-        shares = (np.unique(column, return_counts=True)[1] / len(x) for column in x.T)
-        by_chance = len(x) ** 2 / 2 * prod(float(share @ share) for share in shares)
-        drop = by_chance < 1
-    if repeats and drop:
-        notes.append(f"Dropped {repeats:,} rows that repeat an earlier row.")
-        return np.flatnonzero(~repeated)
-    if repeats:
-        why = "" if settings.duplicates == "keep" else ", as so few distinct values make likely"
-        notes.append(f"Kept {repeats:,} rows that repeat an earlier row{why}.")
-    return np.arange(len(x))
-
-
-def _feature_notes(
-    x: Array, names: list[str], categories: dict[int, list[str]], pixels: bool
-) -> list[str]:
-    notes = [
-        f"Using {len(names):,} columns{' as pixels' if pixels else ''}: "
-        f"{listing(names, 4 if pixels else 40)}."
-    ]
-    if categories:
-        notes.append(f"One-hot encoded: {listing(names[at] for at in categories)}.")
-    if gaps := int(np.isnan(x).sum()):
-        notes.append(f"Filling {gaps:,} missing values from the training rows.")
-    return notes
-
-
-def _groups(values: pd.Series, in_training: Array, missing: tuple[str, ...], source: str) -> Array:
-    text = columns.as_categories(values, missing)
-    if text.isna().any():
-        file, row = text.isna().idxmax()
-        raise InputError(f"{file}, row {row}: the `groups` column must be filled, but is empty.")
-    if shared := set(text[in_training]) & set(text[~in_training]):
-        raise InputError(
-            f"No group may be in both {source} and its test set, but {listing(sorted(shared))} is."
-        )
-    return pd.factorize(text)[0]

@@ -1,18 +1,23 @@
 """The user's own data: from any supported format to frames, and from those to a table."""
 
 import io
+import re
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+from charset_normalizer import from_bytes
 
 from qenc_cli.config.data import FileData
-from qenc_cli.datasets import idx, raw, sheets
+from qenc_cli.datasets import delimited, idx, matrices, raw, workbooks
 from qenc_cli.datasets.cleaning import clean
-from qenc_cli.datasets.columns import simplified
-from qenc_cli.datasets.table import MAX_BYTES, Table, listing, require_size
+from qenc_cli.datasets.table import MAX_BYTES, Table, require_size
 from qenc_cli.errors import InputError
+
+Reader = Callable[[bytes, Path, FileData], list[pd.DataFrame]]
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_LIBSVM_LINE = re.compile(rb"(#.*\n)*[-+.\d]+( +\d+:[-+.\deE]+)+ *(#.*)?\r?\n")
 
 
 def read(settings: FileData) -> Table:
@@ -20,72 +25,109 @@ def read(settings: FileData) -> Table:
         if unused := [key for key in ("test", "keep", "drop", "groups") if getattr(settings, key)]:
             raise InputError(f"A folder of IDX files takes no `{unused[0]}`. Remove that key.")
         return idx.read_folder(settings.path)
-    if settings.label is None:
-        is_npz = raw.kind(settings.path) == ".npz"
-        settings = settings.changed(label="y" if is_npz else None)
-    frames = _frames(settings.path, settings)
+    data = raw.contents(settings.path)
+    has_no_names = _kind(settings.path, data) in (".npz", ".mat", ".libsvm")
+    if settings.label is None and has_no_names:
+        settings = settings.changed(label="y")
+    frames = read_frames(data, settings.path, settings)
     if settings.test:
-        frames = [frames[0], _frames(settings.test, settings)[-1]]
+        frames = [frames[0], read_frames(raw.contents(settings.test), settings.test, settings)[-1]]
     return clean(frames, settings)
 
 
-def _frames(path: Path, settings: FileData) -> list[pd.DataFrame]:
+def read_frames(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
     """Each frame's index is the row number that a user would look for in the file."""
-    data, kind = raw.contents(path), raw.kind(path)
-    if kind in (".xls", ".ods", ".json", ".arff", ".npy", ".zip", ".pkl", ".mat", ".h5"):
-        raise InputError(f"{path} must be CSV, TSV, xlsx, Parquet or NPZ, but is {kind}.")
-    if kind not in (".xlsx", ".xlsm", ".npz", ".parquet", ".pq"):
-        frames = [sheets.read_text(data, path, settings)]
-    else:
-        try:
-            frames = _binary(io.BytesIO(data), kind, path, settings)
-        except InputError:
-            raise
-        except (ValueError, OSError, KeyError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path} cannot be read as {kind[1:]}: {error}") from None
+    kind = _kind(path, data)
+    if kind in (".xls", ".ods", ".zip", ".pkl", ".h5"):
+        raise InputError(
+            f"{path} must be of a format that qenc reads, but is {kind}. Save it as CSV."
+        )
+    try:
+        if kind in (".xlsx", ".xlsm", ".npz"):
+            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            if sum(member.file_size for member in members) > MAX_BYTES:
+                raise InputError(f"{path} must be at most {MAX_BYTES:,} bytes unpacked.")
+        frames = _READERS.get(kind, _read_delimited)(data, path, settings)
+    except InputError:
+        raise
+    # Each library raises what it meets in a damaged file, with no common base.
+    except Exception as error:  # noqa: BLE001
+        raise InputError(f"{path} cannot be read as {kind[1:] or 'text'}: {error}") from None
     for frame in frames:
         require_size(len(frame), frame.shape[1], path)
+        frame.columns = [str(name) for name in frame.columns]
+        if len(frame) and frame.index[0] == 0:
+            frame.index += 1
         frame.attrs["source"] = str(path)
     return frames
 
 
-def _binary(data: io.BytesIO, kind: str, path: Path, settings: FileData) -> list[pd.DataFrame]:
-    if kind in (".parquet", ".pq"):
-        from pyarrow import parquet
-
-        about = parquet.read_metadata(data)
-        require_size(about.num_rows, about.num_columns, path)
-        frame = pd.read_parquet(data)
-        frame = frame.reset_index(drop=frame.index.names == [None])
-        return [frame.set_axis(frame.index + 1).rename(columns=str)]
-    if sum(member.file_size for member in zipfile.ZipFile(data).infolist()) > MAX_BYTES:
-        raise InputError(f"{path} must be at most {MAX_BYTES:,} bytes unpacked, but is larger.")
-    data.seek(0)
-    if kind == ".npz":
-        return _npz(data, path, str(settings.label))
-    return [sheets.read_workbook(data, path, settings)]
+def _kind(path: Path, data: bytes) -> str:
+    """LIBSVM's files go by any name."""
+    return ".libsvm" if _LIBSVM_LINE.match(data) or raw.kind(path) == ".svm" else raw.kind(path)
 
 
-def _npz(data: io.BytesIO, path: Path, label: str) -> list[pd.DataFrame]:
-    arrays = {simplified(name): array for name, array in np.load(data).items()}
-    frames: list[pd.DataFrame] = []
-    for suffix in ("",) if simplified(label) in arrays else (" train", " test"):
-        labels = arrays.get(simplified(label) + suffix)
-        matrices = [a for name, a in arrays.items() if name.endswith(suffix) and a is not labels]
-        matrices = [array for array in matrices if array.ndim > 1]
-        if labels is None and frames:
-            break
-        if labels is None or len(matrices) != 1 or labels.size != len(matrices[0]):
-            found = listing(f"{name} {array.shape}" for name, array in arrays.items())
-            raise InputError(
-                f"{path} must hold one matrix of rows and an array `{label}` of as many labels (or "
-                f"x_train, y_train, x_test, y_test), but holds {found}. Labels must be one a row, "
-                "not "
-                "one-hot; `label` names their array."
-            )
-        frame = pd.DataFrame(matrices[0].reshape(labels.size, -1)).add_prefix("x")
-        extra = {n: a for n, a in arrays.items() if not suffix and a.shape == (labels.size,)}
-        extra.pop(simplified(label), None)
-        text = labels.ravel().astype(str) if labels.dtype.kind == "S" else labels.ravel()
-        frames.append(pd.concat([frame, pd.DataFrame({**extra, label: text})], axis=1))
-    return frames
+def _text(data: bytes, path: Path, settings: FileData) -> str:
+    encodings = [settings.text_encoding] if settings.text_encoding else _USUAL_ENCODINGS
+    text = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
+    if text is None or "\0" in str(text)[:10_000]:
+        raise InputError(
+            f"{path} must be text in {' or '.join(encodings)}, but is not. Save it as UTF-8, or "
+            "name its encoding in `text_encoding`."
+        )
+    return str(text)
+
+
+def _read_delimited(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
+    return [delimited.read(_text(data, path, settings), path, settings)]
+
+
+def _read_workbook(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
+    return [workbooks.read(data, path, settings)]
+
+
+def _read_parquet(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
+    from pyarrow import parquet
+
+    metadata = parquet.read_metadata(io.BytesIO(data))
+    require_size(metadata.num_rows, metadata.num_columns, path)
+    frame = pd.read_parquet(io.BytesIO(data))
+    return [frame.reset_index(drop=frame.index.names == [None])]
+
+
+def _read_json(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
+    frame = pd.read_json(
+        io.StringIO(_text(data, path, settings)),
+        lines=raw.kind(path) != ".json",
+        dtype=False,
+        convert_dates=False,
+        precise_float=True,
+    )
+    return [frame.reset_index(drop=True)]
+
+
+def _read_arff(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
+    from scipy.io.arff import loadarff
+
+    rows, attributes = loadarff(io.StringIO(_text(data, path, settings), newline=None))
+    frame = pd.DataFrame(rows)
+    for name, kind in zip(attributes.names(), attributes.types(), strict=True):
+        if kind == "nominal":
+            frame[name] = pd.Categorical(rows[name].astype(str))
+    return [frame]
+
+
+_READERS: dict[str, Reader] = {
+    ".xlsx": _read_workbook,
+    ".xlsm": _read_workbook,
+    ".parquet": _read_parquet,
+    ".pq": _read_parquet,
+    ".json": _read_json,
+    ".jsonl": _read_json,
+    ".ndjson": _read_json,
+    ".arff": _read_arff,
+    ".npz": matrices.read_npz,
+    ".npy": matrices.read_npy,
+    ".mat": matrices.read_mat,
+    ".libsvm": matrices.read_libsvm,
+}

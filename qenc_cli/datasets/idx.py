@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from qenc_cli.arrays import Array
+from qenc_cli.datasets.labels import encode_labels
 from qenc_cli.datasets.raw import contents
-from qenc_cli.datasets.table import Table, encode_labels, require_size
+from qenc_cli.datasets.schema import Schema
+from qenc_cli.datasets.table import Table, require_size
 from qenc_cli.errors import InputError
 
 
@@ -50,6 +52,6 @@ def read_folder(folder: Path) -> Table:
         raise InputError(f"The training and test images of {folder} must be of one size.")
     x, labels = map(np.concatenate, zip(train, test, strict=True)) if test else train
     require_size(len(x), x.shape[1], folder)
-    columns = [f"pixel{index}" for index in range(x.shape[1])]
+    schema = Schema.of_numbers([f"pixel{index}" for index in range(x.shape[1])])
     test_from = len(train[0]) if test else None
-    return Table(x, *encode_labels(labels), columns, test_from=test_from, pixels=True)
+    return Table(x, *encode_labels(labels), schema, test_from=test_from, pixels=True)

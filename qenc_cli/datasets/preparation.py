@@ -10,6 +10,7 @@ import numpy as np
 
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.data import Data, Pca, Scaling
+from qenc_cli.datasets import outliers
 from qenc_cli.datasets.splits import Split, split
 from qenc_cli.datasets.table import Table, require_size
 from qenc_cli.errors import InputError
@@ -36,6 +37,8 @@ def _expanded(fitted: Arrays, x: Array) -> Array:
     values = (x if whole else x[:, fitted["source"]]).astype(float)
     if x.dtype.kind == "f":
         np.copyto(values, fitted["fill"], where=np.isnan(values))
+    if "limits" in fitted:
+        values.clip(*fitted["limits"], out=values)
     one_hot = np.flatnonzero(~np.isnan(fitted["category"]))
     values[:, one_hot] = values[:, one_hot] == fitted["category"][one_hot]
     return values
@@ -58,9 +61,10 @@ def transform(fitted: Arrays, x: Array) -> Array:
     return np.clip(features, 0, 1) if fitted["clip"] else features
 
 
-def _fit_columns(table: Table, x: Array) -> Arrays:
+def _fit_columns(table: Table, x: Array, clip_outliers: bool) -> Arrays:
     """Columns and categories that do not vary among these rows are left out; pixels all stay."""
-    if table.pixels and not table.categories:
+    categorical = table.categories
+    if table.pixels and not categorical:
         gaps = x.dtype.kind == "f" and np.isnan(x).any()
         fill = np.nan_to_num(np.nanmedian(x, axis=0)) if gaps else np.zeros(x.shape[1])
         source, unit = np.arange(x.shape[1]), np.array(float(np.nanmax(x)) or 1.0)
@@ -70,7 +74,7 @@ def _fit_columns(table: Table, x: Array) -> Arrays:
         present = column[~np.isnan(column)]
         if not len(present) or present.min() == present.max():
             continue
-        if at not in table.categories:
+        if at not in categorical:
             features.append((at, np.nan, float(np.median(present))))
             continue
         seen, counts = np.unique(present, return_counts=True)
@@ -80,13 +84,21 @@ def _fit_columns(table: Table, x: Array) -> Arrays:
         raise InputError("Some column must vary among the training rows, but none does.")
     require_size(len(x), len(features), "The one-hot encoded data")
     source, category, fill = np.transpose(features)
-    return {"source": source.astype(int), "category": category, "fill": fill, "unit": np.ones(())}
+    fitted = {"source": source.astype(int), "category": category, "fill": fill, "unit": np.ones(())}
+    if clip_outliers:
+        limits = np.tile([[-np.inf], [np.inf]], len(source))
+        for feature in np.flatnonzero(np.isnan(category)):
+            limits[:, feature] = outliers.limits(x[:, int(source[feature])])
+        fitted |= {"limits": limits} if np.isfinite(limits).any() else {}
+    return fitted
 
 
 @lru_cache(32)
-def _fit_projection(table: Table, rows: bytes, components: int | None) -> Arrays:
+def _fit_projection(
+    table: Table, rows: bytes, components: int | None, clip_outliers: bool
+) -> Arrays:
     x = table.x[np.frombuffer(rows, np.intp)]
-    fitted = _fit_columns(table, x)
+    fitted = _fit_columns(table, x, clip_outliers)
     if components is None:
         return fitted
     from sklearn.decomposition import PCA
@@ -119,7 +131,9 @@ def rows_to_fit(chosen: Split, fit_on: str) -> Array:
 
 def feature_count(table: Table, chosen: Split) -> int:
     """Before PCA."""
-    return len(_fit_projection(table, rows_to_fit(chosen, "train").tobytes(), None)["source"])
+    return len(
+        _fit_projection(table, rows_to_fit(chosen, "train").tobytes(), None, False)["source"]
+    )
 
 
 def prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> Prepared:
@@ -133,7 +147,8 @@ def _prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) ->
     chosen = split(table, data, seed)
     wanted = pca.components if isinstance(pca.components, int) else None
     fit_rows = rows_to_fit(chosen, pca.fit_on).tobytes()
-    fitted = dict(_fit_projection(table, fit_rows, wanted and max(wanted, _COMPONENTS)))
+    components = wanted and max(wanted, _COMPONENTS)
+    fitted = dict(_fit_projection(table, fit_rows, components, scaling.outliers == "clip"))
     if wanted:
         signs = np.ones(wanted)
         if pca.signs == "random":

@@ -6,7 +6,7 @@ import numpy as np
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.config.data import Data
-from qenc_cli.datasets.columns import category_key
+from qenc_cli.datasets.labels import loose_spelling
 from qenc_cli.datasets.table import Table, listing
 from qenc_cli.errors import InputError, suggest
 
@@ -48,13 +48,14 @@ def subsample(y: Array, count: int | None, rng: np.random.Generator, least: int 
 
 
 def _chosen_classes(table: Table, settings: Data) -> list[int]:
-    known = {category_key(name): code for code, name in enumerate(table.classes)}
-    for name in settings.classes or ():
-        if category_key(str(name)) not in known:
+    asked = []
+    for name in map(str, settings.classes or ()):
+        alike = [known for known in table.classes if loose_spelling(known) == loose_spelling(name)]
+        if name not in table.classes and len(alike) != 1:
             raise InputError(
                 f"`{settings.title}` has no class `{name}`. {suggest(name, table.classes)}"
             )
-    asked = [known[category_key(str(name))] for name in settings.classes or ()]
+        asked.append(table.classes.index(name if name in table.classes else alike[0]))
     chosen = list(dict.fromkeys(asked)) or list(range(len(table.classes)))
     if len(chosen) < 2:
         raise InputError(
@@ -94,9 +95,11 @@ def _test_rows(table: Table, y: Array, pool: Array, count: int, seed: int) -> Ar
         table.groups[pool], return_index=True, return_inverse=True, return_counts=True
     )
     # Whole groups can miss a class by bad luck, so draw until both sides have every class.
-    for _ in range(100):
+    for draw in range(100):
         order = interleaved(y[pool][first], rng, least=0)
-        taken = order[: 1 + np.argmin(abs(np.cumsum(sizes[order]) - count))]
+        nearest = 1 + int(np.argmin(abs(np.cumsum(sizes[order]) - count)))
+        # A few large groups may need more than the test share to hold every class.
+        taken = order[: nearest if draw < 50 else max(nearest, y.max() + 1)]
         is_test = np.isin(member, taken)
         tested, trained = (
             np.bincount(y[pool][s], minlength=y.max() + 1) for s in (is_test, ~is_test)
@@ -105,7 +108,8 @@ def _test_rows(table: Table, y: Array, pool: Array, count: int, seed: int) -> Ar
             return pool[is_test]
     raise InputError(
         f"The {len(sizes)} groups must allow a split with every class on both sides, but do not. "
-        "Each class needs rows in at least two groups; check `groups`."
+        "Each class needs rows in at least two groups. Name another column in `groups`, or write "
+        "`groups: none` if the rows are unrelated."
     )
 
 

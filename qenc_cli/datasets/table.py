@@ -1,12 +1,14 @@
 """A data set in memory, and the limits on its size."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-
-import numpy as np
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from qenc_cli.arrays import Array
 from qenc_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from qenc_cli.datasets.schema import Schema
 
 MAX_BYTES = 2_000_000_000
 MAX_ROWS = 2_000_000
@@ -17,7 +19,7 @@ MAX_CLASSES = 256
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Missing values are NaN, and a text column holds positions in its list of `categories`.
+    """Missing values are NaN, and a text column holds positions in its `schema`'s categories.
 
     `y` holds positions in `classes`. Rows from `test_from` on are the data's own test set.
     """
@@ -25,12 +27,29 @@ class Table:
     x: Array
     y: Array
     classes: list[str]
-    columns: list[str]
-    categories: dict[int, list[str]] = field(default_factory=dict)
+    schema: "Schema"
     groups: Array | None = None
     test_from: int | None = None
     pixels: bool = False
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return [column.title for column in self.schema.columns]
+
+    @property
+    def categories(self) -> dict[int, list[str]]:
+        columns = enumerate(self.schema.columns)
+        return {index: list(c.categories) for index, c in columns if c.kind == "category"}
+
+    def subset(self, is_kept: Array) -> "Table":
+        return replace(
+            self,
+            x=self.x[is_kept],
+            y=self.y[is_kept],
+            groups=None if self.groups is None else self.groups[is_kept],
+            test_from=self.test_from and int(is_kept[: self.test_from].sum()),
+        )
 
 
 def require_size(rows: int, columns: int, source: object) -> None:
@@ -45,19 +64,8 @@ def require_size(rows: int, columns: int, source: object) -> None:
             )
 
 
-def number_text(value: object) -> str:
-    """Text in which 3, 3.0 and 03 are the same."""
-    text = str(value).strip()
-    try:
-        number = float(text)
-    except ValueError:
-        return text
-    return str(int(number)) if number.is_integer() and abs(number) < 2**53 else text
-
-
-def encode_labels(labels: Array) -> tuple[Array, list[str]]:
-    values, y = np.unique(labels, return_inverse=True)
-    return y, [number_text(value) for value in values]
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

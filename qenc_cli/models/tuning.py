@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _AFTER_THE_CIRCUITS = ("C", "gamma", "neighbors")
 
 
 def folds_of(lesson: Lesson, count: int) -> Folds:
-    """Stratified, the same for every model, and keeping groups whole."""
+    """Stratified, the same for every model, and keeping groups whole if there are enough."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     classes = np.bincount(lesson.y)
@@ -35,9 +36,12 @@ def folds_of(lesson: Lesson, count: int) -> Folds:
             folds = list(splitter.split(lesson.x, lesson.y, lesson.groups))
         if all(len(set(lesson.y[kept])) == len(classes) and len(rest) for kept, rest in folds):
             return folds
+    if lesson.groups is not None:
+        # These folds only choose among candidates, so no test score gains by it.
+        return folds_of(replace(lesson, groups=None), count)
     raise InputError(
         "Cross-validation must find every class in every fold, but a class has too few training "
-        "rows or groups. Leave it out with `classes`, or turn `tune` off."
+        "rows. Leave it out with `classes`, or turn `tune` off."
     )
 
 

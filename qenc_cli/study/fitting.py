@@ -73,9 +73,7 @@ def fit(table: Table, group: Group, seeds: Sequence[int], executor: Executor) ->
             for at, arrays in zip(indexes, fits, strict=True):
                 seed, own = lessons[at].seed, prepared[lessons[at].seed]
                 key = digest("preparation", group.setup.key, seed if group.setup.varies else None)
-                records[key] = Record(
-                    {"columns": table.columns, "categories": table.categories}, own.fitted
-                )
+                records[key] = Record({"schema": table.schema.to_json()}, own.fitted)
                 facts = {
                     "tuned": choices[at][0],
                     "validation_accuracy": choices[at][1],

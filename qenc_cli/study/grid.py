@@ -225,9 +225,10 @@ class Grid:
             if self._config.general.baselines:
                 groups += self.baselines(setup)
                 if setup.pca.components != "none":
-                    projected[setup.data] = setup.summary.pixels
-        for data, pixels in projected.items():
-            scaling = Scaling(name="none" if pixels else "standard")
+                    projected[setup.data] = setup
+        for data, setup in projected.items():
+            name = "none" if setup.summary.pixels else "standard"
+            scaling = Scaling().changed(name=name, outliers=setup.scaling.outliers)
             groups += self.baselines(
                 self._workspace.sources.setup(data, Pca(components="none"), scaling), raw=True
             )

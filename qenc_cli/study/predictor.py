@@ -11,8 +11,8 @@ from qenc_cli.config.base import Named
 from qenc_cli.config.encodings import ENCODING
 from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.study import MODEL, TRAINING
-from qenc_cli.datasets import columns
 from qenc_cli.datasets.preparation import transform
+from qenc_cli.datasets.schema import Schema
 from qenc_cli.errors import InputError
 from qenc_cli.models.base import choose
 from qenc_cli.store.records import Record
@@ -40,7 +40,8 @@ class Predictor:
         self._model = model_of(recipe, Record(fit.facts | {"tuned": tuned}))
         self._fit, self._preparation = fit, preparation
         self.classes = np.array(fit.facts["classes"])
-        self.columns: list[str] = preparation.facts["columns"]
+        self._schema = Schema.from_json(preparation.facts["schema"])
+        self.columns = self._schema.names
         self.tuned: dict[str, float] = fit.facts["tuned"]
 
     @property
@@ -50,32 +51,14 @@ class Predictor:
 
     def _matrix(self, rows: Any) -> Array:
         frame = pd.DataFrame(rows)
-        names = [str(name) for name in frame.columns]
-        if not isinstance(frame.columns, pd.RangeIndex):
-            frame = frame.iloc[
-                :,
-                [columns.find(one, names, "the trial needs", "The frame") for one in self.columns],
-            ]
-        if frame.shape[1] != len(self.columns) or frame.empty:
+        is_unnamed = isinstance(frame.columns, pd.RangeIndex)
+        if frame.empty or (is_unnamed and frame.shape[1] != len(self.columns)):
             raise InputError(
                 f"There must be rows of {len(self.columns)} columns, but the shape is "
                 f"{frame.shape}."
             )
-        frame = frame.set_axis(pd.MultiIndex.from_product([["The data"], range(len(frame))]))
-        x = np.empty(frame.shape)
-        for at, name in enumerate(self.columns):
-            values = frame.iloc[:, at]
-            if known := self._preparation.facts["categories"].get(str(at)):
-                codes = {columns.category_key(one): code for code, one in enumerate(known)}
-                text = columns.as_categories(values, columns.MISSING)
-                x[:, at] = text.map(
-                    lambda one, codes=codes: codes.get(columns.category_key(one), -1), "ignore"
-                )
-            elif (numbers := columns.as_numbers(values, name, columns.MISSING, None)) is not None:
-                x[:, at] = numbers
-            else:
-                raise InputError(f"`{name}` must hold numbers, but holds text.")
-        return x
+        frame = frame.set_axis(self.columns, axis=1) if is_unnamed else frame
+        return self._schema.read(frame.infer_objects(), "The data")
 
     def _decide(self, rows: Any) -> tuple[Array, Array]:
         features = transform(self._preparation.arrays, self._matrix(rows))

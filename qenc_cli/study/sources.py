@@ -110,6 +110,8 @@ class Sources:
             pca = pca.changed(components=_DEFAULT_COMPONENTS if fits else "none")
         if isinstance(data, AdHoc):
             pca, scaling = Pca(components="none"), Scaling(name="none")
+        if scaling.name == "auto":
+            scaling = scaling.changed(name="minmax", outliers="clip")
         if isinstance(pca.components, int):
             limits = {"features": summary.features, "training rows": summary.pca_rows[pca.fit_on]}
             noun, most = min(limits.items(), key=lambda item: item[1])
