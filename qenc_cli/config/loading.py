@@ -1,13 +1,18 @@
 """Finding and reading a config, with `--set` applied and errors traced to their line."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from qenc_cli.config import yaml_file
 from qenc_cli.config.base import BUNDLED, ConfigError, Place
-from qenc_cli.config.study import SECTIONS, Config, build
+from qenc_cli.config.claims import TEXTS, Claim, text_digest, texts_of, without_false_texts
+from qenc_cli.config.overrides import key_of, override
+from qenc_cli.config.study import Config, build
+from qenc_cli.config.sweeps import Context
 from qenc_cli.errors import InputError, suggest
 
 Source = str | PathLike[str] | Mapping[str, Any] | Config
@@ -37,9 +42,12 @@ def load(source: Source, overrides: Sequence[str] = ()) -> Config:
     else:
         path = locate(source)
         (raw, lines), shown = yaml_file.read(path), str(path)
-    changed = override(raw, overrides) if isinstance(raw, dict) else []
+    changed = [key_of(text) for text in overrides]
+    context = {"folder": path.parent}
+    edited = dict(raw) if isinstance(raw, dict) else raw
     try:
-        return build(raw, path.stem, shown, {"folder": path.parent})
+        notes = override(edited, overrides) if isinstance(edited, dict) else []
+        config = replace(build(edited, path.stem, shown, context), notes=tuple(notes))
     except ConfigError as error:
         place = error.place
         while place and place not in lines:
@@ -48,6 +56,45 @@ def load(source: Source, overrides: Sequence[str] = ()) -> Config:
         if error.place and error.place[0] in changed:
             where = " with --set"
         raise InputError(f"{shown}{where}: {error}") from None
+    # What is set on the command line is meant for this very study.
+    if not (inherited := [key for key in texts_of(config) if key not in changed]):
+        return config
+    claims = [Claim.parse(config.general.describes or ""), *_bundled_claims(config)]
+    if changed:
+        claims += _claims_as_written(raw, context, claims)
+    return without_false_texts(config, claims, inherited)
+
+
+@cache
+def _bundled_texts(path: Path) -> dict[str, str]:
+    raw = yaml_file.read(path)[0]
+    if "reference" in raw:
+        raw["reference"] = path.parent / raw["reference"]
+    return {key: text_digest(raw[key]) for key in TEXTS if key in raw}
+
+
+def _bundled_claims(config: Config) -> list[Claim]:
+    """A bundled config's texts are known by their words, in whatever file they turn up."""
+    texts = texts_of(config).items()
+    return [
+        Claim.of(build(yaml_file.read(path)[0], name, name, {"folder": path.parent}))
+        for name, path in bundled().items()
+        if texts & _bundled_texts(path).items()
+    ]
+
+
+def _claims_as_written(raw: Any, context: Context, claims: Sequence[Claim]) -> list[Claim]:
+    """Users' own words are for their file's data, and its published figures for all of it."""
+    try:
+        written = build(raw, "", "", context)
+    except InputError:
+        # It takes --set to make it a config, so by itself it describes nothing.
+        return []
+    return [
+        Claim({key: text}, Claim.of(written, data_only=key != "reference").protocol)
+        for key, text in texts_of(written).items()
+        if not any(claim.texts.get(key) == text for claim in claims)
+    ]
 
 
 def _plain(value: Any) -> Any:
@@ -57,38 +104,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [_plain(part) for part in value]
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-def override(raw: dict[str, Any], texts: Sequence[str]) -> list[str]:
-    """Apply each KEY=VALUE, and return the top-level keys that changed."""
-    return [_override(raw, text) for text in texts]
-
-
-def _override(raw: dict[str, Any], text: str) -> str:
-    key, equals, value = text.partition("=")
-    steps = key.strip().split(".")
-    if not equals or not all(steps):
-        raise InputError(f"--set must be KEY=VALUE, such as training.epochs=10, but is `{text}`.")
-    bare = SECTIONS[steps[0]].bare if steps[0] in SECTIONS else None
-    current = raw.get(steps[0], "fake_torino" if steps[0] == "device" else None)
-    raw[steps[0]] = _with(current, steps[1:], yaml_file.parse(value, f"--set {key}")[0], bare)
-    return steps[0]
-
-
-def _with(current: Any, steps: list[str], value: Any, bare: str | None) -> Any:
-    """In a list, a number picks one entry, and any other key goes into every entry."""
-    if not steps:
-        return value
-    if isinstance(current, list):
-        if not steps[0].isdigit():
-            return [_with(entry, steps, value, bare) for entry in current]
-        if (index := int(steps[0])) >= len(current):
-            raise InputError(f"--set names entry {index}, but the list has only {len(current)}.")
-        return [
-            *current[:index],
-            _with(current[index], steps[1:], value, bare),
-            *current[index + 1 :],
-        ]
-    if not isinstance(current, dict):
-        current = {bare: current} if bare and current is not None else {}
-    return {**current, steps[0]: _with(current.get(steps[0]), steps[1:], value, None)}

@@ -37,6 +37,9 @@ MAX_CELLS = 1_000_000
 class General(Settings):
     title: str | None = option(None, "the report's heading")
     about: str | None = option(None, "a few sentences for the report")
+    describes: str | None = option(
+        None, "written by qenc: the data and protocol that `title`, `about` and `reference` are for"
+    )
     seeds: Seeds = option(10, "a count, from 0 up, or a list")
     engine: Literal["auto", "aer"] = option("auto", "what simulates noise")
     baselines: bool = option(True, "also score classical models on the same features")
@@ -87,12 +90,16 @@ _SECTIONS_AND_DEFAULTS: tuple[tuple[Section, Any], ...] = (
     (Section("analysis", Analysis, bare=None), {}),
 )
 SECTIONS = {section.key: section for section, _ in _SECTIONS_AND_DEFAULTS}
+_DEFAULTS = {section.key: default for section, default in _SECTIONS_AND_DEFAULTS}
 KEYS = [*SECTIONS, "tune", *General.model_fields]
 
 
 @dataclass(frozen=True)
 class Config:
-    """Each section's variants. `name` is the default name of the study's folder."""
+    """Each section's variants.
+
+    `name` is the default name of the study's folder, and `notes` say what loading left out.
+    """
 
     name: str
     source: str
@@ -109,6 +116,7 @@ class Config:
     training: list[Training]
     search: list[Search]
     analysis: list[Analysis]
+    notes: tuple[str, ...] = ()
 
     @property
     def seeds(self) -> list[int]:
@@ -142,20 +150,30 @@ class Config:
         return document
 
 
+def given_or_default(raw: Mapping[str, Any], key: str) -> Any:
+    """What a section says, or else what it is taken to say."""
+    if raw.get(key) is not None:
+        return raw[key]
+    # An empty `pca:` or `scaling:` means none, as in Python.
+    if key in ("pca", "scaling") and key in raw:
+        return "none"
+    if key == "device":
+        scenarios = SECTIONS["scenario"].expand(given_or_default(raw, "scenario"))
+        if any(scenario.is_hardware for scenario in scenarios):
+            return "backend"
+    return _DEFAULTS[key]
+
+
 def build(raw: Any, name: str, source: str, context: Context) -> Config:
     if not isinstance(raw, Mapping):
         raise ConfigError((), "A config must be a mapping of keys, such as `dataset: iris`.")
     check_keys(KEYS, raw, (), "a config")
     if raw.get("dataset") is None:
         raise ConfigError((), "A config must have a `dataset`, such as `dataset: iris`.")
-    sections: dict[str, list[Any]] = {}
-    for section, default in _SECTIONS_AND_DEFAULTS:
-        if section.key == "device" and any(one.is_hardware for one in sections["scenario"]):
-            default = "backend"
-        given = raw.get(section.key)
-        # An empty `pca:` or `scaling:` means none, as in Python.
-        absent = given is None and not (section.key in ("pca", "scaling") and section.key in raw)
-        sections[section.key] = section.expand(default if absent else given, context)
+    sections: dict[str, Any] = {
+        key: section.expand(given_or_default(raw, key), context)
+        for key, section in SECTIONS.items()
+    }
     sections["dataset"] = _with_room_to_train(sections["dataset"])
     general = {key: raw[key] for key in General.model_fields if key in raw}
     tune = {} if raw.get("tune") is True else raw.get("tune")
@@ -213,9 +231,9 @@ def _check_labels(config: Config) -> None:
             other = first.setdefault(thing.title, thing)
             clash = type(other) is not type(thing) or other.name != thing.name
             if clash or (other is not thing and other.options() == thing.options()):
+                cure = "Give one a `name`." if isinstance(thing, FileData) else "Relabel one."
                 raise ConfigError(
-                    (key,),
-                    f"Two entries of `{key}` are both shown as `{thing.title}`. Relabel one.",
+                    (key,), f"Two entries of `{key}` are both shown as `{thing.title}`. {cure}"
                 )
         if key == "encoding" and "none" in first:
             raise ConfigError((key,), "The label `none` marks classical baselines. Choose another.")
@@ -237,10 +255,15 @@ def _check_scenarios(config: Config) -> None:
                 f"Write `{{name: {scenario.name}, shots: 512}}`.",
             )
     if config.general.backend.startswith(("fake", "aer")):
+        cure = (
+            "Name it under `device`"
+            if config.general.backend.startswith("fake_")
+            else "Remove it, and write `engine: aer`"
+        )
         raise ConfigError(
             ("backend",),
             f"`backend` must be a real IBM machine, but `{config.general.backend}` is a "
-            "simulator. Name it under `device`, for the noisy scenarios.",
+            f"simulator. {cure}, for the noisy scenarios.",
         )
     names = {scenario.name for scenario in config.scenario}
     names |= {training.scenario for training in config.training}

@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from qenc_cli.config import loading, yaml_file
+from qenc_cli.config.claims import Claim
 from qenc_cli.config.encodings import ENCODING, CircuitFile
+from qenc_cli.config.overrides import key_of, override
+from qenc_cli.config.study import Config
 from qenc_cli.errors import InputError
 from qenc_cli.store.folder import MANIFEST, Folder
 from qenc_cli.study import export
@@ -78,6 +81,15 @@ def _features(own: list[Any], summary: Summary) -> int:
     return max(1, min(wanted, summary.features, sum(summary.train)))
 
 
+def _subsampling(fewer: dict[str, int], config: Config) -> str:
+    """Of the sizes chosen here, those that --set has left as they were."""
+    return " and ".join(
+        f"{rows:,} {'test' if key == 'test_size' else 'training'} rows"
+        for key, rows in fewer.items()
+        if all(getattr(data, key) == rows for data in config.dataset)
+    )
+
+
 def write_config(
     given: dict[str, Any], encodings: Sequence[str], changes: Sequence[str], options: Options
 ) -> Path:
@@ -89,7 +101,7 @@ def write_config(
     }
     raw: dict[str, Any] = {"dataset": data}
     try:
-        first = loading.load(raw, [change for change in changes if change.startswith("dataset")])
+        first = loading.load(raw, [change for change in changes if key_of(change) == "dataset"])
         name = first.dataset[0].title
         folder = Folder(Path(options.out or Path("results", name)))
         folder.require_free(MANIFEST, "config.yaml", *export.FILES)
@@ -103,29 +115,25 @@ def write_config(
         message = message.replace("`label`", "--label")
         raise InputError(
             f"{message} With `compare`, a key is set as --set dataset.KEY=VALUE."
-            if "`" in message
+            if "`" in message and "--out" not in message
             else message
         ) from None
     own = [_own_encoding(text) for text in encodings]
     fewer, features = _fewer_rows(summary), _features(own, summary)
     raw = {"title": f"Which encoding suits {name}?", "dataset": data | fewer}
-    if fewer:
-        sizes = " and ".join(
-            f"{count:,} {'test' if key == 'test_size' else 'training'} rows"
-            for key, count in fewer.items()
-        )
-        raw["about"] = (
-            f"To be quick, this subsamples {sizes} for each split, of "
-            f"{sum(summary.train) + sum(summary.test):,} rows in all."
-        )
-        options.watcher.say(raw["about"])
     raw["pca"] = (
         {"components": features, "signs": "random"} if features < summary.features else "none"
     )
     raw |= copy.deepcopy(_FIELD)
     raw["encoding"] += [entry for entry in own if entry not in raw["encoding"]]
-    loading.override(raw, changes)
-    loading.load(raw)
+    for note in override(raw, changes):
+        options.watcher.say(note)
+    if sizes := _subsampling(fewer, loading.load(raw)):
+        about = f"To be quick, this subsamples {sizes} for each split"
+        options.watcher.say(f"{about}, of {sum(summary.train) + sum(summary.test):,} rows in all.")
+        # Without the file's size, which may change under the same config.
+        raw.setdefault("about", f"{about}.")
+    raw["describes"] = str(Claim.of(loading.load(raw), data_only=True))
     text = _HEADING + yaml_file.dump(raw)
     with folder.locked():
         for attempt in count(1):
