@@ -30,8 +30,7 @@ def require_noisy_width(qubits: int) -> None:
     if qubits > MAX_NOISY_QUBITS:
         raise InputError(
             f"A noisy circuit must have at most {MAX_NOISY_QUBITS} qubits, but this one needs "
-            f"{qubits}. For a swap test, `overlap: inverse` on the model halves that; otherwise "
-            "use fewer features (`pca`)."
+            f"{qubits}. Encode the rows on fewer qubits."
         )
 
 

@@ -42,6 +42,6 @@ def best_qubits(calibration: Calibration, width: int) -> tuple[int, ...]:
     if not beam:
         raise InputError(
             f"`{calibration.facts['name']}` must have {width} working, connected qubits for this "
-            "circuit, but has not. Choose a larger device, or `overlap: inverse`."
+            "circuit, but has not. Choose a larger device, or encode the rows on fewer qubits."
         )
     return tuple(sorted(min(beam, key=beam.__getitem__)))

@@ -89,8 +89,8 @@ class Account:
                 known = [backend.name for backend in service.backends()]
                 cure = suggest(name, known) if known else "It offers none; check the instance."
                 raise InputError(
-                    f"Your IBM account has no backend `{name}`; it may be retired. {cure} "
-                    "`--refresh` lets a study choose its backend anew."
+                    f"Your IBM account has no backend `{name}`; it may be retired. {cure} With "
+                    "`backend: least_busy`, `qenc run --refresh` chooses anew."
                 ) from None
             if found.configuration().simulator or found.name.startswith("mock_"):
                 raise InputError(
