@@ -13,6 +13,11 @@ from qenc_cli.models import svm
 Decision = tuple[Array, Array]
 # Up to here a Gram matrix from BLAS is quicker than libsvm's own kernel, and small enough.
 _MOST_FOR_GRAM = 4000
+_MOST_ITERATIONS = 500
+# Newton's method is not slowed by unscaled features, but factors a matrix of weights by weights.
+_MOST_WEIGHTS_FOR_NEWTON = 2000
+# Ten times scikit-learn's tolerance.
+_MOST_GRADIENT = 1e-3
 
 
 class Examples(NamedTuple):
@@ -56,9 +61,29 @@ def _fit_logistic(settings: Any, given: Examples) -> Arrays:
     from sklearn.linear_model import LogisticRegression
 
     # C multiplies the loss, as weights do; scikit-learn is retiring the argument of that name.
-    model = LogisticRegression(max_iter=500).fit(given.x, given.y, settings.C * given.importance)
-    weights = np.column_stack([model.coef_, model.intercept_])
-    return {"weights": np.vstack([0 * weights, weights]) if len(weights) == 1 else weights}
+    importance = settings.C * given.importance
+    is_small = given.x.shape[1] * (given.y.max() + 1) <= _MOST_WEIGHTS_FOR_NEWTON
+    for model in (
+        LogisticRegression(max_iter=_MOST_ITERATIONS),
+        LogisticRegression(solver="newton-cholesky", max_iter=_MOST_ITERATIONS)
+        if is_small
+        else LogisticRegression(max_iter=10 * _MOST_ITERATIONS),
+    ):
+        model.fit(given.x, given.y, importance)
+        weights = np.column_stack([model.coef_, model.intercept_])
+        fit = {"weights": np.vstack([0 * weights, weights]) if len(weights) == 1 else weights}
+        if model.n_iter_.max() < model.max_iter and _is_at_minimum(model, given, importance):
+            return fit
+    return fit | {"unconverged": np.array(True)}
+
+
+def _is_at_minimum(model: Any, given: Examples, importance: Array) -> bool:
+    """A solver may also give up early, which scikit-learn tells only by a warning."""
+    errors = model.predict_proba(given.x) - (given.y[:, None] == model.classes_)
+    errors = importance[:, None] * errors[:, -len(model.coef_) :]
+    slopes = (errors.T @ given.x + model.coef_) / abs(given.x).max(axis=0).clip(1)
+    gradient = np.column_stack([slopes, errors.sum(axis=0)]) / importance.sum()
+    return bool(abs(gradient).max() <= _MOST_GRADIENT)
 
 
 def _decide_logistic(fit: Arrays, x: Array) -> Decision:

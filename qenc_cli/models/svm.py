@@ -26,7 +26,10 @@ def positive_semidefinite(matrix: Array) -> Array:
 def fit(
     data: Array, y: Array, importance: Array, c: float, calibrate: bool, **kernel: Any
 ) -> Arrays:
-    """`data` is a Gram matrix, unless `kernel` has other arguments for SVC."""
+    """`data` is a Gram matrix, unless `kernel` has other arguments for SVC.
+
+    The result has the array `unconverged` if libsvm was stopped at its cap.
+    """
     machine = SVC(
         C=c, max_iter=_MOST_ITERATIONS, random_state=0, **(kernel or {"kernel": "precomputed"})
     )
@@ -45,7 +48,8 @@ def fit(
     sign = -1 if len(duels) == 1 else 1
     duals = machine.dual_coef_
     columns = [(owner == a) * duals[b - 1] + (owner == b) * duals[a] for a, b in duels]
-    return {
+    unconverged: Arrays = {"unconverged": np.array(True)} if machine.fit_status_ else {}
+    return unconverged | {
         "support": machine.support_,
         "duals": sign * np.transpose(columns),
         "intercepts": sign * machine.intercept_,

@@ -43,10 +43,13 @@ def attempt(task: Task, table: Table) -> Any:
 def one_blas_thread() -> Any:
     """Also alone in a process: sums split among threads would make results depend on the cores."""
     import sklearn.svm  # noqa: F401  (loads SciPy's own BLAS and OpenMP, so that they are found)
+    from scipy.linalg import LinAlgWarning
     from sklearn.exceptions import ConvergenceWarning
     from threadpoolctl import threadpool_limits
 
-    warnings.filterwarnings("ignore", category=ConvergenceWarning)
+    # A fit that does not converge says so in its record, which outlasts any worker's warning.
+    for category in (ConvergenceWarning, LinAlgWarning):
+        warnings.filterwarnings("ignore", category=category)
     return threadpool_limits(1)
 
 
