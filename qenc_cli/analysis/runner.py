@@ -10,8 +10,10 @@ from qenc_cli.config.study import Config
 from qenc_cli.execution.simulated import Simulated
 from qenc_cli.store import tables
 from qenc_cli.store.records import digest
+from qenc_cli.study.columns import Sweeps
 from qenc_cli.study.grid import Grid
 from qenc_cli.study.identity import essence
+from qenc_cli.study.provenance import Provenance
 from qenc_cli.study.results import Results
 from qenc_cli.study.sources import Setup
 from qenc_cli.study.tasks import Task
@@ -30,6 +32,11 @@ def data_task(setup: Setup, seed: int, samples: int) -> Task:
     return Task(diagnostics.of_data, setup.table, (setup, seed, samples), 0.5, key)
 
 
+def setup_columns(setup: Setup, sweeps: Sweeps) -> dict[str, Any]:
+    swept = sweeps.of(dataset=setup.data, pca=setup.pca, scaling=setup.scaling)
+    return {"dataset": setup.data.title, "pca": setup.pca.components, **swept}
+
+
 def analyze(config: Config, options: Options) -> Results:
     # Describing data is no reason to need an account.
     with Workspace(config, options, offline=True).opened(FILE, "analysis.yaml") as workspace:
@@ -43,6 +50,7 @@ def analyze(config: Config, options: Options) -> Results:
             else None
         )
         workspace.announce()
+        sweeps = Sweeps(config, results=_COLUMNS.split())
         tasks: list[Task] = []
         rows: list[tuple[dict[str, Any], str, str]] = []
         for setup in grid.setups:
@@ -65,28 +73,36 @@ def analyze(config: Config, options: Options) -> Results:
                 )
                 arguments = (setup, seed, samples, encoding, noisy)
                 tasks.append(Task(diagnostics.of_encoding, setup.table, arguments, seconds, key))
-                columns = grid.setup_columns(setup) | {"encoding": encoding.title}
-                columns |= grid.sweeps.of(encoding=encoding) | {"device": noisy and device.title}
+                columns = setup_columns(setup, sweeps) | {"encoding": encoding.title}
+                columns |= sweeps.of(encoding=encoding) | {"device": noisy and device.title}
                 rows.append((columns, of_data.about, key))
         sections = ("dataset", "pca", "scaling", "encoding")
-        swept = {name: part for name, part in grid.sweeps.sections.items() if part in sections}
+        swept = {name: part for name, part in sweeps.sections.items() if part in sections}
         names = list(dict.fromkeys(encoding.title for encoding in config.encoding))
         if missing := [task for task in tasks if not store.sound(task.about)]:
             workspace.watcher.expect("Analysing", len(missing))
-        workspace.begin("analysis", sweeps=swept, encodings=names, seed=seed)
         header = ["dataset", "pca", "encoding", *swept, *_COLUMNS.split()]
-        # Emptied first, so that a kill cannot leave an earlier config's rows under this manifest.
-        tables.write(workspace.folder, FILE, header, [])
+        plan = digest(header, rows)
+        is_rerun = workspace.section("analysis").get("plan") == plan
+        workspace.begin("analysis", sweeps=swept, encodings=names, seed=seed, plan=plan)
+        if not is_rerun:
+            # Emptied first, so that a kill cannot leave another config's rows under this manifest.
+            tables.write(workspace.folder, FILE, header, [])
         if missing:
             with workspace.workers() as workers:
                 workers.expect(sum(task.seconds for task in missing))
                 for task, record in workers.all(missing):
                     store.put(task.about, record)
                     workspace.watcher.advance("Analysing", 1)
-        results = Results(workspace.folder.path)
-        found = (
-            columns | results.record(data).facts | results.record(key).facts | {"record": key}
+        read = Results(workspace.folder.path).record
+        provenance = Provenance(workspace.folder.manifest())
+        table = (
+            provenance.add(read(data)).facts
+            | provenance.add(read(key)).facts
+            | columns
+            | {"record": key}
             for columns, data, key in rows
         )
-        tables.write(workspace.folder, FILE, header, found)
-    return results
+        tables.write(workspace.folder, FILE, header, table)
+        workspace.amend("analysis", **provenance.facts)
+        return Results(workspace.folder.path)

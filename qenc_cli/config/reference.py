@@ -17,9 +17,11 @@ class Published(NamedTuple):
     source: str
 
 
-def read_reference(path: Path) -> list[Published]:
+def read_reference(path: Path, contents: bytes | None = None) -> list[Published]:
+    """`contents` are the file's, if it has been read already."""
     try:
-        reader = csv.DictReader(path.read_text("utf-8-sig").splitlines(), restval="")
+        text = (path.read_bytes() if contents is None else contents).decode("utf-8-sig")
+        reader = csv.DictReader(text.splitlines(), restval="")
     except (UnicodeError, OSError):
         raise InputError(f"{path} must be a CSV file in UTF-8, but is not.") from None
     reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]

@@ -5,6 +5,7 @@ from functools import partial
 from qenc_cli.report import search_tables
 from qenc_cli.report.document import Document, Figure
 from qenc_cli.report.plots import fronts
+from qenc_cli.study.provenance import convergence_note
 from qenc_cli.study.results import Results
 
 _MOST_SHOWN = 20
@@ -22,4 +23,4 @@ def add(document: Document, results: Results) -> None:
             "left is better."
         )
         blocks.insert(1, Figure("pareto", caption, partial(fronts.pareto, shown)))
-    document.add("Search", blocks)
+    document.add("Search", [*blocks, convergence_note(results.manifest["search"])])

@@ -64,7 +64,8 @@ def listed(
 
 def published(study: Study) -> list[Published]:
     path = study.results.path / "reference.csv"
-    return read_reference(path) if study.facts["has_reference"] and path.exists() else []
+    contents = study.results.files.get(path.name)
+    return read_reference(path, contents) if study.facts["has_reference"] and contents else []
 
 
 def _cell_names(study: Study, rows: pd.DataFrame) -> dict[str, str]:

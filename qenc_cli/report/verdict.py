@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from qenc_cli.report.comparisons import Contest, Difference
 from qenc_cli.report.study import Study
 from qenc_cli.report.words import counted, joined, number, percent, points
+from qenc_cli.study.provenance import convergence_note
 
 _MOST_NAMED = 4
 _ENOUGH_SPLITS = 5
@@ -23,6 +24,8 @@ def state(study: Study) -> Iterator[str]:
         )
     for failure in study.facts.get("failures", [])[:_MOST_NAMED]:
         yield f"Failed: {failure}"
+    if note := convergence_note(study.facts):
+        yield note
 
 
 def best(contest: Contest) -> str:

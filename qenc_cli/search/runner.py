@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import count, product
 from typing import Any
 
-from qenc_cli.analysis.runner import data_task
+from qenc_cli.analysis.runner import data_task, setup_columns
 from qenc_cli.config.base import CircuitSource
 from qenc_cli.config.encodings import CircuitFile
 from qenc_cli.config.models import Qsvm, Training, Tune
 from qenc_cli.config.scenarios import SCENARIOS
 from qenc_cli.config.study import Config, Search
+from qenc_cli.datasets.table import Table
 from qenc_cli.engine.noisy import MAX_NOISY_QUBITS
 from qenc_cli.errors import InputError, RunError
 from qenc_cli.models.base import unit_range
@@ -19,12 +20,14 @@ from qenc_cli.search.fitness import FOLDS, Fitness, Judge, fitnesses
 from qenc_cli.search.genome import SCALES, Design, Genome, as_qasm
 from qenc_cli.store import tables
 from qenc_cli.store.records import Record, digest
+from qenc_cli.store.versions import installed, merged
 from qenc_cli.study.agenda import Agenda
 from qenc_cli.study.columns import Sweeps
 from qenc_cli.study.fitting import sampling_of, simulator
 from qenc_cli.study.grid import Cell, Grid, Group
 from qenc_cli.study.identity import essence
 from qenc_cli.study.progress import Failures
+from qenc_cli.study.provenance import Provenance
 from qenc_cli.study.results import Results
 from qenc_cli.study.sources import Setup
 from qenc_cli.study.tasks import Task
@@ -36,6 +39,10 @@ MAX_QUBITS = 14
 MAX_ROWS = 2000
 _TASK_SECONDS = 0.04
 _SCORES = ["local_gates", "cnots", "validation_accuracy", "test_accuracy"]
+_COLUMNS = {
+    FRONT: ["circuit", *_SCORES, "recommended", "si", "hmi_per_row", "dsi"],
+    RIVALS: ["name", "circuit", *_SCORES],
+}
 
 
 @dataclass(frozen=True)
@@ -94,8 +101,13 @@ def _quests(workspace: Workspace, grid: Grid, sweeps: Sweeps) -> Iterator[Quest]
             if not cells:
                 cause = "but a textbook channel has no idle time to decouple. Use `noisy`."
             raise InputError(f"{config.source}: a search must be scored in one way, {cause}")
-        columns = grid.setup_columns(setup) | sweeps.of(search=settings) | {"seed": seed}
+        columns = setup_columns(setup, sweeps) | sweeps.of(search=settings) | {"seed": seed}
         yield Quest(setup, seed, settings, study, cells[0], columns)
+
+
+def _judged(table: Table, judge: Judge, designs: list[Design]) -> Record:
+    """As a record, so that it brings along its worker's versions."""
+    return Record({"scores": fitnesses(table, judge, designs)})
 
 
 def _evolve(workspace: Workspace, workers: Workers, quest: Quest) -> Record:
@@ -105,19 +117,23 @@ def _evolve(workspace: Workspace, workers: Workers, quest: Quest) -> Record:
     )
     judge = Judge(setup, quest.seed, quest.config.model[0], executor, sampling_of(quest.cell))
 
+    provenance = Provenance(workspace.folder.manifest())
+
     def score(designs: list[Design]) -> list[Fitness]:
         key = digest(quest.key, next(generations), designs)
         if (record := store.get(key)) is None:
             step = max(1, int(_TASK_SECONDS / quest.seconds_a_circuit))
             parts = [designs[start : start + step] for start in range(0, len(designs), step)]
             tasks = [
-                Task(fitnesses, setup.table, (judge, p), len(p) * quest.seconds_a_circuit)
+                Task(_judged, setup.table, (judge, p), len(p) * quest.seconds_a_circuit)
                 for p in parts
             ]
-            found = dict(workers.all(tasks))
-            store.put(
-                key, record := Record({"scores": [one for task in tasks for one in found[task]]})
-            )
+            judged = dict(workers.all(tasks))
+            scores = [fitness for task in tasks for fitness in judged[task].facts["scores"]]
+            versions = merged(part.versions for part in judged.values())
+            record = Record({"scores": scores}, versions=versions or installed())
+            store.put(key, record)
+        provenance.add(record)
         workspace.watcher.advance("Evolving", 1)
         return [Fitness(*one) for one in record.facts["scores"]]
 
@@ -137,7 +153,7 @@ def _evolve(workspace: Workspace, workers: Workers, quest: Quest) -> Record:
         best = max(map(genome.design, scales), key=lambda design: met[design].accuracy)
         rivals.append(entry(best, name=name))
     found = [entry(design, recommended=design == chosen) for design in designs]
-    return Record({FRONT: found, RIVALS: rivals, "circuits": len(met)})
+    return Record({FRONT: found, RIVALS: rivals, "circuits": len(met)}, {}, provenance.versions)
 
 
 def _contenders(
@@ -160,25 +176,22 @@ def _contenders(
 
 def search(config: Config, options: Options) -> Results:
     with Workspace(config, options).opened(FRONT, RIVALS, "search.yaml") as workspace:
-        grid, sweeps, store = Grid(workspace), Sweeps(config, ["search"]), workspace.store
+        grid = Grid(workspace)
+        store = workspace.store
+        sections = ("dataset", "pca", "scaling", "search")
+        sweeps = Sweeps(config, sections, results=_COLUMNS[FRONT] + _COLUMNS[RIVALS])
         quests = list(_quests(workspace, grid, sweeps))
         workspace.announce()
-        swept = {
-            n: part
-            for n, part in grid.sweeps.sections.items()
-            if part in ("dataset", "pca", "scaling")
-        }
-        swept |= sweeps.sections
-        workspace.begin(
-            "search", sweeps=swept, settings=[one.model_dump() for one in config.search]
-        )
-        shared = ["dataset", "pca", *swept, "seed"]
-        headers = {
-            FRONT: [*shared, "circuit", *_SCORES, "recommended", "si", "hmi_per_row", "dsi"],
-            RIVALS: [*shared, "name", "circuit", *_SCORES],
-        }
-        for name, header in headers.items():
-            tables.write(workspace.folder, name, header, [])
+        plan = digest([(quest.result_key, quest.cell.key, quest.columns) for quest in quests])
+        is_rerun = workspace.section("search").get("plan") == plan
+        settings = [variant.model_dump() for variant in config.search]
+        workspace.begin("search", sweeps=sweeps.sections, settings=settings, plan=plan)
+        shared = ["dataset", "pca", *sweeps.sections, "seed"]
+        headers = {name: [*shared, *columns] for name, columns in _COLUMNS.items()}
+        if not is_rerun:
+            # Emptied first, so that a kill cannot leave another config's rows under this manifest.
+            for name, header in headers.items():
+                tables.write(workspace.folder, name, header, [])
         indexes = {quest.key: data_task(quest.setup, quest.seed, MAX_ROWS) for quest in quests}
         todo = [quest for quest in quests if not store.sound(quest.result_key)]
         workspace.watcher.expect("Evolving", sum(quest.settings.generations for quest in todo))
@@ -194,27 +207,28 @@ def search(config: Config, options: Options) -> Results:
             }
             for task, record in workers.all(list(distinct.values())):
                 store.put(task.about, record)
-        results = Results(workspace.folder.path)
+        read = Results(workspace.folder.path).record
+        provenance = Provenance(workspace.folder.manifest())
         entries = [
-            (q, *one)
-            for q in quests
-            for one in _contenders(workspace, q, results.record(q.result_key))
+            (quest, *contender)
+            for quest in quests
+            for contender in _contenders(workspace, quest, provenance.add(read(quest.result_key)))
         ]
         _test(workspace, [entry[3] for entry in entries])
         rows: dict[str, list[dict[str, Any]]] = {FRONT: [], RIVALS: []}
         for quest, table, entry, group in entries:
             seed = group.seeds[0]
-            tested = results.record(group.score_key(seed, group.cells[0])).facts["test"]["accuracy"]
-            fitted = {
-                "validation_accuracy": results.record(group.fit_key(seed)).facts[
-                    "validation_accuracy"
-                ]
-            }
-            data = results.record(indexes[quest.key].about).facts
+            score = provenance.add(read(group.score_key(seed, group.cells[0])))
+            fit = provenance.add_fit(read(group.fit_key(seed)), group.columns)
+            tested = score.facts["test"]["accuracy"]
+            fitted = {"validation_accuracy": fit.facts["validation_accuracy"]}
+            data = provenance.add(read(indexes[quest.key].about)).facts
             rows[table].append(data | quest.columns | fitted | entry | {"test_accuracy": tested})
         for name, header in headers.items():
             tables.write(workspace.folder, name, header, rows[name])
-    return results
+        workspace.amend("search", **provenance.facts)
+        workspace.warn_of_convergence("search")
+        return Results(workspace.folder.path)
 
 
 def _test(workspace: Workspace, groups: list[Group]) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,6 +11,17 @@ from qenc_cli.store.records import Store, replacing
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+# With the manifest, all that a report is made from, but for records, which never change.
+TABLES = (
+    "scores.csv",
+    "epochs.csv",
+    "resources.csv",
+    "analysis.csv",
+    "front.csv",
+    "rivals.csv",
+    "reference.csv",
+)
+REPORT = "report"
 _WRITTEN = "written.txt"
 _PREAMBLE = "Files that qenc wrote here, and so may replace:"
 
@@ -20,12 +31,17 @@ class Folder:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} must be a folder, but is a file. Choose another `--out`.")
         self.path, self.store = path, Store(path / "store")
-        self._written: set[str] = set()
-        if (listing := path / _WRITTEN).exists():
-            text = listing.read_text("utf-8", "replace")
-            if text[: len(_PREAMBLE)] != _PREAMBLE[: len(text)]:
-                raise self._foreign(_WRITTEN)
-            self._written = set(text.splitlines()[1:])
+        self._written = self._read_written()
+        self._has_changed = False
+        self.removed_report = False
+
+    def _read_written(self) -> set[str]:
+        if not (listing := self.path / _WRITTEN).exists():
+            return set()
+        text = listing.read_text("utf-8", "replace")
+        if text[: len(_PREAMBLE)] != _PREAMBLE[: len(text)]:
+            raise self._foreign(_WRITTEN)
+        return set(text.splitlines()[1:])
 
     def _foreign(self, name: str) -> InputError:
         return InputError(
@@ -71,6 +87,10 @@ class Folder:
                 draft.unlink()
             yield
         finally:
+            # A report made meanwhile was of use until now, and said that it was incomplete.
+            if self._has_changed:
+                with suppress(OSError):
+                    self._remove_report()
             lock.release()
 
     @contextmanager
@@ -83,20 +103,43 @@ class Folder:
             with (self.path / _WRITTEN).open("a", encoding="utf-8") as listing:
                 listing.write(f"{_PREAMBLE[listing.tell() :]}\n{name}")
             self._written.add(name)
-        scratch = path.parent if name.startswith("report/") else self.store.directory
+        scratch = path.parent if name.startswith(f"{REPORT}/") else self.store.directory
         with replacing(path, scratch) as file:
             yield file
+            if name in (MANIFEST, *TABLES) and not self._has_changed:
+                file.close()
+                self._before_replacing(path, Path(file.name))
+
+    def _before_replacing(self, path: Path, draft: Path) -> None:
+        """The report goes first, so that not even a kill leaves it beside other results."""
+        is_reported = (self.path / REPORT).exists() and path.exists()
+        if not (is_reported and path.read_bytes() == draft.read_bytes()):
+            self._has_changed = True
+            self._remove_report()
+
+    def _remove_report(self) -> None:
+        # `qenc report` takes no lock, and may have added to the list.
+        self._written |= self._read_written()
+        self.removed_report |= self.remove_others(REPORT, set())
 
     def write(self, name: str, contents: str | bytes) -> None:
         with self.writing(name) as file:
             file.write(contents.encode() if isinstance(contents, str) else contents)
 
-    def remove_others(self, directory: str, kept: set[str]) -> None:
-        """Delete what qenc wrote under `directory` before, and has not written this time."""
-        for path in list((self.path / directory).rglob("*")):
-            name = path.relative_to(self.path).as_posix()
-            if name in self._written and name not in kept:
-                path.unlink()
+    def remove_others(self, directory: str, kept: set[str]) -> bool:
+        """Delete what qenc wrote under `directory`, but for `kept`. Returns whether any was."""
+        stale = [
+            path
+            for path in (self.path / directory).rglob("*")
+            if (name := path.relative_to(self.path).as_posix()) in self._written
+            and name not in kept
+        ]
+        for path in stale:
+            path.unlink()
+        for parent in sorted({path.parent for path in stale}, reverse=True):
+            with suppress(OSError):
+                parent.rmdir()
+        return bool(stale)
 
     def update_manifest(self, **sections: Any) -> None:
         manifest = {"format_version": FORMAT} | self.manifest() | sections

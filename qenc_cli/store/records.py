@@ -19,6 +19,7 @@ from typing import IO, Any
 import numpy as np
 
 from qenc_cli.arrays import Arrays
+from qenc_cli.store.versions import Versions, installed
 
 _FACTS = "facts.json"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError, OSError)
@@ -30,8 +31,11 @@ def digest(*parts: object) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Record:
+    """`versions` are those of the process that made it; a record of format 1 has none."""
+
     facts: dict[str, Any]
     arrays: Arrays = field(default_factory=dict)
+    versions: Versions | None = field(default_factory=installed)
 
 
 @contextmanager
@@ -69,8 +73,13 @@ class Store:
     def put(self, key: str, record: Record) -> None:
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
-            facts = {"key": key, "arrays": list(record.arrays), "facts": record.facts}
-            archive.writestr(zipfile.ZipInfo(_FACTS), json.dumps(facts))
+            head = {
+                "key": key,
+                "arrays": list(record.arrays),
+                "facts": record.facts,
+                "versions": record.versions,
+            }
+            archive.writestr(zipfile.ZipInfo(_FACTS), json.dumps(head))
             for name, array in record.arrays.items():
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                     np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
@@ -90,15 +99,14 @@ class Store:
             if head["key"] != key:
                 return None
             wanted = [name for name in members if only in (None, name)]
-            return Record(
-                head["facts"], {n: np.lib.format.read_array(io.BytesIO(members[n])) for n in wanted}
-            )
+            arrays = {name: np.lib.format.read_array(io.BytesIO(members[name])) for name in wanted}
+            return Record(head["facts"], arrays, head.get("versions"))
         except _DAMAGE:
             return None
 
-    def sound(self, key: str) -> Record | None:
-        """A record's facts. A damaged record is removed, so that its work is done again."""
-        if (record := self.get(key, only="")) is None:
+    def sound(self, key: str, only: str = "") -> Record | None:
+        """A record's facts, and the array `only`. A damaged record is removed, to be made again."""
+        if (record := self.get(key, only)) is None:
             self.remove(key)
         return record
 

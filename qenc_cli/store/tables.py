@@ -47,13 +47,13 @@ def _value(text: str, numeric: bool) -> Any:
     return text.removeprefix("'")
 
 
-def read(folder: Folder, name: str) -> "pd.DataFrame":
+def parse(contents: bytes) -> "pd.DataFrame":
     """In a column that mixes numbers and words, as `pca` may, the numbers are numbers."""
     import pandas as pd
 
     names = _TEXT.split()
     frame = pd.read_csv(
-        folder.path / name,
+        io.BytesIO(contents),
         dtype=dict.fromkeys(names, "str"),
         keep_default_na=False,
         na_values=[""],

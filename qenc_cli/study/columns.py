@@ -1,7 +1,7 @@
 """The columns that tell a study's rows apart: one for each option that takes several values."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from os.path import commonpath
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,31 @@ from qenc_cli.config.base import CircuitSource, Settings
 from qenc_cli.config.study import Config
 
 _OF_A_STUDY = ("dataset", "pca", "scaling", "encoding", "model", "training", "scenario", "device")
-_TAKEN = "dataset pca encoding model seed scenario device shots split samples loss seeds splits"
+TRIAL = ["dataset", "pca", "encoding", "model"]
+CELL = ["scenario", "device", "shots", "split", "samples"]
+METRICS = ["accuracy", "loss", "entropy"]
+SCORES = ["balanced_accuracy", "macro_f1", "roc_auc", "changed", "deviation", "p_zero"]
+TUNING = ["tuned", "validation_accuracy"]
+HARDWARE = ["job_ids", "calibration", "qpu_seconds"]
+RESOURCES = [
+    "qubits",
+    "depth",
+    "two_qubit_gates",
+    "encoding_qubits",
+    "encoding_depth",
+    "encoding_two_qubit_gates",
+    "transpiled_depth",
+    "transpiled_two_qubit_gates",
+    "duration_us",
+    "physical_qubits",
+    "dd_pulses",
+    "largest_zz_khz",
+    "collisions",
+    "zero_rows",
+    "record",
+]
+_TAKEN = {*TRIAL, *CELL, *METRICS, *SCORES, *TUNING, *HARDWARE, *RESOURCES}
+_TAKEN |= {"seed", "seeds", "splits", "epoch", "trial", "trained_on"}
 # These have columns of their own in any case.
 _CORE = {("pca", "components"), ("scenario", "shots")}
 
@@ -42,10 +66,20 @@ def _without_shared_folder(texts: dict[Any, Any]) -> dict[Any, Any]:
     return {value: Path(text).relative_to(shared).as_posix() for value, text in texts.items()}
 
 
-class Sweeps:
-    """An option counts as swept if it differs among entries that are shown under one name."""
+def _column(section: str, key: str, taken: Collection[str]) -> str:
+    names = (key, f"{section}_{key}", f"{section}_{key}_option")
+    return next(name for name in names if name not in taken)
 
-    def __init__(self, config: Config, sections: Sequence[str] = _OF_A_STUDY) -> None:
+
+class Sweeps:
+    """An option counts as swept if it differs among entries that are shown under one name.
+
+    Its column never has the name of one of a study's own, or of those in `results`.
+    """
+
+    def __init__(
+        self, config: Config, sections: Sequence[str] = _OF_A_STUDY, results: Collection[str] = ()
+    ) -> None:
         values: dict[tuple[str, str, str], set[Any]] = defaultdict(set)
         for section in sections:
             for thing in getattr(config, section):
@@ -53,10 +87,9 @@ class Sweeps:
                     values[section, key, getattr(thing, "title", "")].add(value)
         swept = dict.fromkeys(at[:2] for at, found in values.items() if len(found) > 1)
         keys = [key for section, key in swept if (section, key) not in _CORE]
+        taken = {*_TAKEN, *results, *(key for key in keys if keys.count(key) > 1)}
         self._names = {
-            (section, key): f"{section}_{key}"
-            if key in _TAKEN.split() or keys.count(key) > 1
-            else key
+            (section, key): _column(section, key, taken)
             for section, key in swept
             if (section, key) not in _CORE
         }

@@ -6,31 +6,13 @@ from typing import Any
 from qenc_cli import __version__
 from qenc_cli.store import tables
 from qenc_cli.store.records import digest
+from qenc_cli.study.columns import CELL, HARDWARE, METRICS, RESOURCES, SCORES, TRIAL, TUNING
 from qenc_cli.study.grid import Grid, Group
+from qenc_cli.study.provenance import UNCONVERGED, Provenance
 from qenc_cli.study.workspace import Workspace
 
 FILES = ("scores.csv", "epochs.csv", "resources.csv")
 _SEAL = "store/seal"
-_TRIAL = ["dataset", "pca", "encoding", "model"]
-_METRICS = ["accuracy", "loss", "entropy"]
-_SCORES = ["balanced_accuracy", "macro_f1", "roc_auc", "changed", "deviation", "p_zero"]
-_RESOURCES = [
-    "qubits",
-    "depth",
-    "two_qubit_gates",
-    "encoding_qubits",
-    "encoding_depth",
-    "encoding_two_qubit_gates",
-    "transpiled_depth",
-    "transpiled_two_qubit_gates",
-    "duration_us",
-    "physical_qubits",
-    "dd_pulses",
-    "largest_zz_khz",
-    "collisions",
-    "zero_rows",
-    "record",
-]
 Add = Callable[[tables.Row], None]
 
 
@@ -57,47 +39,53 @@ def _seal(workspace: Workspace, grid: Grid) -> bytes:
 def is_sealed(workspace: Workspace, grid: Grid) -> bool:
     """Whether this very grid was exported whole, and no file has been touched since."""
     path = workspace.folder.path / _SEAL
-    return path.exists() and path.read_bytes() == _seal(workspace, grid)
+    # Only an export can tell a lost manifest the versions again.
+    has_versions = bool(workspace.section("study").get("versions"))
+    return has_versions and path.exists() and path.read_bytes() == _seal(workspace, grid)
 
 
 def export(workspace: Workspace, grid: Grid) -> int:
     """Returns how many records are missing. Damaged ones are removed, and so count among them."""
     folder, swept = workspace.folder, list(grid.swept)
     of_trials = [name for name in swept if grid.swept[name] != "scenario"]
-    scores = [*_TRIAL, "seed", *swept, "scenario", "device", "shots", "split", "samples"]
-    scores += [*_METRICS, *_SCORES]
-    scores += ["tuned", "validation_accuracy"] if workspace.config.tune else []
-    scores += (
-        ["job_ids", "calibration", "qpu_seconds"]
-        if any(c.scenario.is_hardware for c in grid.cells)
-        else []
-    )
+    scores = [*TRIAL, "seed", *swept, *CELL, *METRICS, *SCORES]
+    scores += TUNING if workspace.config.tune else []
+    scores += HARDWARE if any(cell.scenario.is_hardware for cell in grid.cells) else []
+    provenance = Provenance(folder.manifest())
     with (
         tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as add_score,
         tables.writer(
-            folder, FILES[1], [*_TRIAL, "seed", *of_trials, "epoch", "split", *_METRICS]
+            folder, FILES[1], [*TRIAL, "seed", *of_trials, "epoch", "split", *METRICS]
         ) as add_epoch,
         tables.writer(
-            folder, FILES[2], [*_TRIAL, *swept, "scenario", "device", *_RESOURCES]
+            folder, FILES[2], [*TRIAL, *swept, "scenario", "device", *RESOURCES]
         ) as add_cost,
     ):
         sound: set[str] = set()
         missing = 0
         for group in grid.groups:
             missing += sum(
-                _trial(workspace, group, seed, sound, add_score, add_epoch) for seed in group.seeds
+                _trial(workspace, group, seed, sound, provenance, add_score, add_epoch)
+                for seed in group.seeds
             )
-            missing += _resources(workspace, group, add_cost)
+            missing += _resources(workspace, group, provenance, add_cost)
+    workspace.amend("study", **provenance.facts)
     if not missing:
         folder.write(_SEAL, _seal(workspace, grid))
     return missing
 
 
 def _trial(
-    workspace: Workspace, group: Group, seed: int, sound: set[str], add_score: Add, add_epoch: Add
+    workspace: Workspace,
+    group: Group,
+    seed: int,
+    sound: set[str],
+    provenance: Provenance,
+    add_score: Add,
+    add_epoch: Add,
 ) -> int:
     store, key, cells = workspace.store, group.fit_key(seed), group.cells_of(seed)
-    fit = store.sound(key)
+    fit = store.sound(key, only=UNCONVERGED)
     if fit and fit.facts["preparation"] not in sound:
         if store.sound(fit.facts["preparation"]):
             sound.add(fit.facts["preparation"])
@@ -109,6 +97,7 @@ def _trial(
     records = {cell: store.sound(group.score_key(seed, cell)) for cell in cells}
     if fit is None:
         return 1 + sum(record is None for record in records.values())
+    provenance.add_fit(fit, group.columns)
     epochs = fit.facts["epochs"]
     for epoch in range(len(epochs["train"]["loss"]) if epochs else 0):
         for split, metrics in epochs.items():
@@ -117,13 +106,13 @@ def _trial(
                     **trial,
                     "epoch": epoch,
                     "split": split,
-                    **{m: metrics[m][epoch] for m in _METRICS},
+                    **{m: metrics[m][epoch] for m in METRICS},
                 }
             )
     trial["tuned"] = " ".join(f"{name}={value:g}" for name, value in fit.facts["tuned"].items())
     trial["validation_accuracy"] = fit.facts["validation_accuracy"]
     for cell, record in records.items():
-        for split, facts in record.facts.items() if record else ():
+        for split, facts in provenance.add(record).facts.items() if record else ():
             add_score(
                 {
                     **trial,
@@ -136,7 +125,7 @@ def _trial(
     return sum(record is None for record in records.values())
 
 
-def _resources(workspace: Workspace, group: Group, add: Add) -> int:
+def _resources(workspace: Workspace, group: Group, provenance: Provenance, add: Add) -> int:
     missing, seen = 0, set()
     for cell in group.cells:
         if (seed := group.exhibitor(cell)) is None:
@@ -146,6 +135,7 @@ def _resources(workspace: Workspace, group: Group, add: Add) -> int:
         missing += record is None
         # The number of shots changes no circuit.
         if record and (cell.scenario, cell.device) not in seen:
+            provenance.add(record)
             seen.add((cell.scenario, cell.device))
             add(
                 {

@@ -1,4 +1,4 @@
-"""A study's folder, opened for reading."""
+"""A study's results, as they were when its folder was opened."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from qenc_cli.errors import InputError, suggest
 from qenc_cli.store import tables
-from qenc_cli.store.folder import Folder
+from qenc_cli.store.folder import TABLES, Folder
 from qenc_cli.store.records import Record
 
 if TYPE_CHECKING:
@@ -17,21 +17,37 @@ if TYPE_CHECKING:
     from qenc_cli.study.predictor import Predictor
 
 
+def _read_tables(folder: Path) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in TABLES if (folder / name).is_file()}
+
+
 class Results:
+    """A snapshot: a later run in the same folder changes nothing here.
+
+    The tables are read at once and parsed on first use. Records are read when asked for, since
+    each is stored under the hash of what made it.
+    """
+
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
-        self.folder = Folder(self.path)
+        self.folder = Folder(self.path.absolute())
         self.manifest = self.folder.manifest()
         if not self.manifest:
             raise InputError(
                 f"{self.path} must be a study's folder, but has no readable manifest.json."
             )
+        self.files = _read_tables(self.folder.path)
+
+    def is_current(self) -> bool:
+        """Whether the folder still holds these results."""
+        folder = self.folder
+        return self.manifest == folder.manifest() and self.files == _read_tables(folder.path)
 
     def table(self, name: str) -> "pd.DataFrame":
-        if not (self.path / name).exists():
+        if name not in self.files:
             raise InputError(f"{self.path} has no {name} yet. Run its command again.")
         try:
-            return tables.read(self.folder, name)
+            return tables.parse(self.files[name])
         except ValueError:
             raise InputError(f"{self.path / name} is damaged. Running again rewrites it.") from None
 
@@ -88,7 +104,7 @@ class Results:
         from qenc_cli.study.predictor import Predictor
 
         fit = self.record(self._only("trial", where))
-        return Predictor(self.path, fit, self.record(fit.facts["preparation"]), given)
+        return Predictor(self.folder.path, fit, self.record(fit.facts["preparation"]), given)
 
 
 def load(path: str | PathLike[str]) -> Results:

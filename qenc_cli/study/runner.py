@@ -1,6 +1,7 @@
 """Running a study: do what the store lacks, and keep the CSV files up to date meanwhile."""
 
 import time
+import warnings
 from os import PathLike
 from typing import Any
 
@@ -11,6 +12,7 @@ from qenc_cli.errors import RunError
 from qenc_cli.study import export
 from qenc_cli.study.grid import Cell, Grid, Group
 from qenc_cli.study.progress import Failures, is_finished
+from qenc_cli.study.provenance import convergence_note
 from qenc_cli.study.results import Results
 from qenc_cli.study.watcher import Watcher
 from qenc_cli.study.workspace import Options, Workspace
@@ -39,7 +41,12 @@ def run(
 
     Nothing is sent to IBM unless `yes`. If trials fail, the `RunError` has the rest as `results`.
     """
-    return run_study(loading.load(config), Options(out, jobs, scheduler, refresh, Watcher(yes)))
+    results = run_study(loading.load(config), Options(out, jobs, scheduler, refresh, Watcher(yes)))
+    if note := convergence_note(results.manifest["study"]):
+        from sklearn.exceptions import ConvergenceWarning
+
+        warnings.warn(note, ConvergenceWarning, stacklevel=2)
+    return results
 
 
 def unfinished(workspace: Workspace, grid: Grid) -> list[Group]:
@@ -77,8 +84,7 @@ def run_study(config: Config, options: Options) -> Results:
 
             if hardware.forecast(workspace, groups).circuits:
                 hardware.check_account(workspace)
-        facts = _described(workspace, grid)
-        workspace.begin("study", **facts)
+        workspace.begin("study", **_described(workspace, grid), failures=[])
         stop: RunError | None = None
         if not is_sealed and export.export(workspace, grid):
             try:
@@ -86,8 +92,9 @@ def run_study(config: Config, options: Options) -> Results:
             except RunError as error:
                 stop = error
             finally:
-                workspace.record("study", **facts, failures=failures.listed())
+                workspace.amend("study", failures=failures.listed())
             export.export(workspace, grid)
+        workspace.warn_of_convergence("study")
         results = Results(workspace.folder.path)
     if stop or failures:
         raise Unfinished(_what_failed(failures, stop), results)

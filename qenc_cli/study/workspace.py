@@ -6,35 +6,25 @@ Nothing is written until `begin`, so that bad input touches no earlier result.
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qenc_cli import __version__
-from qenc_cli.config import yaml_file
+from qenc_cli.config import claims, yaml_file
 from qenc_cli.config.base import CircuitSource
 from qenc_cli.config.study import Config
 from qenc_cli.datasets.table import listing
 from qenc_cli.store.folder import MANIFEST, Folder
 from qenc_cli.store.records import digest
 from qenc_cli.study.devices import Devices
-from qenc_cli.study.identity import METHOD, nested
+from qenc_cli.study.identity import nested
+from qenc_cli.study.provenance import UNCONVERGED, convergence_note, with_section
 from qenc_cli.study.sources import Sources
 from qenc_cli.study.watcher import Watcher
 
 if TYPE_CHECKING:
     from qenc_cli.study.workers import Workers
 
-_PACKAGES = (
-    "numba",
-    "numpy",
-    "qiskit",
-    "qiskit-aer",
-    "qiskit-ibm-runtime",
-    "scikit-learn",
-    "scipy",
-)
 _MOST_ANNOUNCED = 3
 
 
@@ -65,6 +55,8 @@ class Workspace:
             if self.store.directory.exists():
                 self._lock()
             yield self
+        if self.folder.removed_report:
+            self.watcher.say("The results changed, so their old report was removed.")
 
     def _lock(self) -> None:
         if not self._is_locked:
@@ -77,6 +69,8 @@ class Workspace:
         return Workers(self.sources.table, self.options.jobs, self.options.scheduler).started()
 
     def announce(self) -> None:
+        for note in self.config.notes:
+            self.watcher.say(note)
         described = self.sources.described()
         for data in described[:_MOST_ANNOUNCED]:
             for note in data["notes"]:
@@ -94,8 +88,10 @@ class Workspace:
         for part in nested([self.config.encoding, self.config.model]):
             if isinstance(part, CircuitSource):
                 self.folder.write(part.copy_name, part.contents)
-        self.record(command, **facts)
+        self._describe(command, **facts)
         resolved = self.config.resolved()
+        resolved.pop("describes", None)
+        resolved |= claims.stamp(self.config)
         if (reference := self.config.general.reference) and command == "study":
             resolved["reference"] = "reference.csv"
             if reference != (self.folder.path / "reference.csv").resolve():
@@ -108,7 +104,7 @@ class Workspace:
             if Path(self.config.source).resolve() != (self.folder.path / name).resolve():
                 self.folder.write(name, yaml_file.dump(resolved))
 
-    def record(self, command: str, **facts: Any) -> None:
+    def _describe(self, command: str, **facts: Any) -> None:
         general = self.config.general
         common = {
             "title": general.title
@@ -121,5 +117,22 @@ class Workspace:
             "features": digest(sorted(one.key for one in self.sources.setups())),
             "calibrations": self.devices.described(),
         }
-        versions = {"qenc": __version__, "method": METHOD} | {p: version(p) for p in _PACKAGES}
-        self.folder.update_manifest(versions=versions, **{command: common | facts})
+        # These describe the tables, which are still the earlier ones.
+        earlier = self.section(command)
+        carried: dict[str, Any] = {"versions": {}, UNCONVERGED: []}
+        carried |= {key: earlier[key] for key in carried if key in earlier}
+        self._write_section(command, common | facts | carried)
+
+    def section(self, command: str) -> dict[str, Any]:
+        """What the manifest now says of a command's results."""
+        return self.folder.manifest().get(command, {})
+
+    def amend(self, command: str, **facts: Any) -> None:
+        self._write_section(command, self.section(command) | facts)
+
+    def _write_section(self, command: str, facts: dict[str, Any]) -> None:
+        self.folder.update_manifest(**with_section(self.folder.manifest(), command, facts))
+
+    def warn_of_convergence(self, command: str) -> None:
+        if note := convergence_note(self.section(command)):
+            self.watcher.say(note)
