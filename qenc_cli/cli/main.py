@@ -8,6 +8,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from qenc_cli.errors import InputError, RunError
+from qenc_cli.report.words import printable
 
 _SHOW_CURSOR = "\x1b[?25h"
 
@@ -35,7 +36,7 @@ def _run() -> int:
 
 
 def _fail(status: int, message: str) -> int:
-    print(f"Error: {message}", file=sys.stderr)
+    print(f"Error: {printable(message)}", file=sys.stderr)
     return status
 
 

@@ -9,14 +9,26 @@ from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table as RichTable
+from rich.text import Text
 
 from qenc_cli.execution.ibm.billing import Bill
 from qenc_cli.report.document import Block, Table
+from qenc_cli.report.words import printable
 from qenc_cli.study.watcher import Watcher
 
 _MOST_ROWS = 40
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
-out, err = Console(**_PLAIN), Console(stderr=True, soft_wrap=True, **_PLAIN)
+
+
+class _Console(Console):
+    """Every string that rich prints passes through here, so no name can steer the terminal."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
+out = _Console(**_PLAIN)
+err = _Console(stderr=True, soft_wrap=True, **_PLAIN)
 
 
 def show(blocks: Iterable[Block], most_rows: int = _MOST_ROWS) -> None:
@@ -30,9 +42,9 @@ def show(blocks: Iterable[Block], most_rows: int = _MOST_ROWS) -> None:
                     name, justify="left" if at < block.labels else "right", overflow="fold"
                 )
             for row in block.rows[:most_rows]:
-                table.add_row(*row)
+                table.add_row(*(cell.replace("\n", r"\n") for cell in row))
             out.print(block.caption, soft_wrap=not out.is_terminal)
-            (out if out.is_terminal else Console(width=250, **_PLAIN)).print(table)
+            (out if out.is_terminal else _Console(width=250, **_PLAIN)).print(table)
             hidden = len(block.rows) - most_rows
             out.print(f"… and {hidden:,} more rows, in the report.\n" if hidden > 0 else "")
 

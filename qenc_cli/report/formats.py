@@ -8,14 +8,25 @@ from jinja2 import Environment, PackageLoader
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
 from qenc_cli.report.document import Document, Figure, Table
+from qenc_cli.report.words import printable
 
 _LONG_TABLE = 40
-_TO_LATEX = UnicodeToLatexEncoder(unknown_char_policy="replace", unknown_char_warning=False)
+
+
+def _code_point(character: str) -> str:
+    return f"(U+{ord(character):04X})"
+
+
+_TO_LATEX = UnicodeToLatexEncoder(unknown_char_policy=_code_point, unknown_char_warning=False)
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def _markdown(text: str) -> str:
     # An underscore inside a word is no emphasis.
-    return re.sub(r"[\\`*\[\]<>|$&~#]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*\[\]<>|$&~#]|(?<!\w)_|_(?!\w)", r"\\\g<0>", _one_line(text))
 
 
 def markdown_table(table: Table) -> str:
@@ -42,8 +53,8 @@ def markdown(document: Document) -> str:
 def _latex(text: str) -> str:
     # Only what the standard packages can set: the encoder also knows scripts that need others.
     plain = "".join(
-        c if ord(c) < 0x250 or "α" <= c <= "ω" or c in "–—−→…≤≥" else "?"
-        for c in " ".join(text.split())
+        c if ord(c) < 0x250 or "α" <= c <= "ω" or c in "–—−→…≤≥" else _code_point(c)
+        for c in _one_line(text)
     )
     return _TO_LATEX.unicode_to_latex(plain)
 
@@ -90,7 +101,10 @@ def latex_document(tables: list[Table]) -> str:
 def html(document: Document, images: dict[str, tuple[bytes, float]], footer: str) -> str:
     """`images` has each figure's PNG and its width in inches."""
     environment = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
     embedded = {
         name: (base64.b64encode(png).decode(), inches) for name, (png, inches) in images.items()

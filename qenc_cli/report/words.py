@@ -1,8 +1,17 @@
 """Numbers and lists, as a report writes them."""
 
+import re
 from collections.abc import Iterable
 from math import isnan
 from typing import Any
+
+# All control characters but the line feed, and those that reorder or break a line.
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With control characters written out as in Python, so that names stay distinct."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def is_blank(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import matplotlib
 from qenc_cli.errors import InputError
 from qenc_cli.report import formats, of_analysis, of_search, of_study
 from qenc_cli.report.document import Document, Figure, Table
+from qenc_cli.report.plots.lettering import Lettering
 from qenc_cli.report.plots.style import SETTINGS
 from qenc_cli.store.folder import MANIFEST
 from qenc_cli.study.results import Results
@@ -43,8 +45,7 @@ def compose(results: Results) -> Document:
     return document
 
 
-def _rendered(figure: Figure) -> tuple[dict[str, bytes], float]:
-    canvas: Any = figure.draw()
+def _rendered(canvas: Any) -> tuple[dict[str, bytes], float]:
     files, is_laid_out = {}, canvas.get_layout_engine() is not None
     for kind, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
         buffer = io.BytesIO()
@@ -64,14 +65,24 @@ def _rendered(figure: Figure) -> tuple[dict[str, bytes], float]:
 def write(results: Results) -> Document:
     document, images = compose(results), {}
     files: dict[str, str | bytes] = {}
+    lettering = Lettering()
     with (
         matplotlib.rc_context(SETTINGS),
         warnings.catch_warnings(action="ignore", category=UserWarning),
     ):
-        for figure in (block for block in document.blocks if isinstance(block, Figure)):
-            rendered, inches = _rendered(figure)
-            images[figure.name] = rendered["png"], inches
-            files |= {f"figures/{figure.name}.{kind}": data for kind, data in rendered.items()}
+        for section in document.sections:
+            for index, figure in enumerate(section.blocks):
+                if not isinstance(figure, Figure):
+                    continue
+                canvas = figure.draw()
+                key = lettering.mend(canvas)
+                section.blocks[index] = replace(figure, caption=figure.caption + key)
+                rendered, inches = _rendered(canvas)
+                images[figure.name] = rendered["png"], inches
+                files |= {f"figures/{figure.name}.{kind}": data for kind, data in rendered.items()}
+    if document.sections and not results.is_current():
+        note = "This report is out of date: the folder's results have changed since they were read."
+        document.sections[0].blocks.insert(0, note)
     tables = [block for block in document.blocks if isinstance(block, Table)]
     versions = ", ".join(f"{name} {one}" for name, one in results.manifest["versions"].items())
     texts = {f"tables/{table.name}.tex": formats.latex(table) for table in tables}

@@ -28,6 +28,8 @@ def kernels(shown: dict[str, Arrays], classes: list[str]) -> Any:
             : _MOST_TICKS * (len(classes) <= _MOST_TICKS)
         ]
         names = [name[:10] for name in classes[: len(middles)]]
+        if len(set(names)) < len(names):
+            names = [wrapped(name, 14) for name in classes[: len(middles)]]
         own.set_yticks(middles, names, fontsize=7)
         own.set_xticks(middles, names, fontsize=7, rotation=90 * (max(map(len, classes)) > 2))
         own.set_title(wrapped(name, 24))
