@@ -20,14 +20,14 @@ _HOMES = {
     "load": "study.results",
     "run": "study.runner",
     "separability": "analysis.separability",
-    "statevectors": "engine.program",
+    "statevectors": "encodings.resolve",
 }
 
 if TYPE_CHECKING:
     from qenc_cli.analysis.expressibility import expressibility as expressibility
     from qenc_cli.analysis.separability import separability as separability
     from qenc_cli.encodings.base import Encoding as Encoding
-    from qenc_cli.engine.program import statevectors as statevectors
+    from qenc_cli.encodings.resolve import statevectors as statevectors
     from qenc_cli.errors import InputError as InputError
     from qenc_cli.errors import RunError as RunError
     from qenc_cli.models.estimators import QuantumKernelClassifier as QuantumKernelClassifier

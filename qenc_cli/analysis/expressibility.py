@@ -1,14 +1,15 @@
 """How evenly a circuit's states cover the Hilbert space (Sim et al., arXiv:1905.10876)."""
 
 import numpy as np
-from qiskit.circuit import QuantumCircuit
 
 from qenc_cli.arrays import Array, stream
+from qenc_cli.encodings.resolve import EncodingLike, input_count, resolve
 from qenc_cli.engine.machine import chunks
 from qenc_cli.engine.program import Program, compiled
 
 BINS = 75
 PAIRS = 5000
+FEATURES = 4
 
 
 def haar_logs(size: int, bins: int = BINS) -> Array:
@@ -32,9 +33,34 @@ def divergence(shares: Array, size: int) -> float:
 
 
 def expressibility(
-    circuit: QuantumCircuit, seed: int = 0, pairs: int = PAIRS, bins: int = BINS
+    encoding: EncodingLike,
+    seed: int = 0,
+    pairs: int = PAIRS,
+    bins: int = BINS,
+    *,
+    features: int | None = None,
 ) -> float:
-    """The KL divergence of its fidelities from Haar's, with parameters uniform in [0, 2π)."""
-    program = compiled(circuit)
-    first, second = stream(seed, "expressibility").uniform(0, 2 * np.pi, (2, pairs, program.inputs))
+    """The KL divergence of an encoding's fidelities from Haar's; lower is more expressive.
+
+    Features are drawn uniformly from the encoding's input range, or from [0, 2π) if it has none.
+
+    Args:
+        encoding: A name, a mapping as in a config, an `Encoding` or a Qiskit circuit.
+        seed: Seeds the draws.
+        pairs: How many pairs of states are drawn.
+        bins: How many bins the histogram of fidelities has.
+        features: By default 4 for a named encoding, and otherwise the circuit's number of inputs.
+
+    Example:
+        >>> expressibility("zz", features=3) < expressibility("basis", features=3)
+        True
+    """
+    if features is None:
+        inputs = input_count(encoding)
+        features = FEATURES if inputs is None else inputs
+    resolved = resolve(encoding, features)
+    program = compiled(resolved.circuit)
+    low, high = resolved.input_range or (0, 2 * np.pi)
+    draws = stream(seed, "expressibility").uniform(low, high, (2, pairs, features))
+    first, second = map(resolved.values, draws)
     return divergence(fidelity_histogram(program, first, second, bins), program.size)

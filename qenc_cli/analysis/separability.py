@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.datasets.splits import subsample
+from qenc_cli.engine.program import real_array
 from qenc_cli.errors import InputError
 
 MAX_SAMPLES = 2000
@@ -46,8 +47,20 @@ def _kolmogorov_smirnov(a: Array, b: Array) -> float:
 def separability(
     X: ArrayLike, y: ArrayLike, samples: int = MAX_SAMPLES, seed: int = 0
 ) -> Separability:
-    """SI, HMI and DSI by Euclidean distance; past `samples` rows, of a stratified sample."""
-    x, labels = np.asarray(X, float), np.unique(np.ravel(y), return_inverse=True)[1]
+    """SI, HMI and DSI by Euclidean distance; past `samples` rows, of a stratified sample.
+
+    Args:
+        X: Real features of shape (rows, features).
+        y: Labels of shape (rows,), with at least two rows of each class.
+        samples: The most rows to use.
+        seed: Picks the sample.
+
+    Example:
+        >>> separability([[0], [1], [8], [9]], ["a", "a", "b", "b"]).si
+        1.0
+    """
+    x = real_array(X, "`X`")
+    labels = np.unique(np.ravel(y), return_inverse=True)[1]
     if x.ndim != 2 or len(x) != len(labels) or not np.isfinite(x).all():
         raise InputError(
             f"`X` must be a finite matrix with a row for each of the {len(labels)} labels."

@@ -85,7 +85,10 @@ Seeds = (
     Annotated[int, Field(ge=1, le=10**6)]
     | Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], Field(min_length=1)]
 )
-Entanglement = Literal["none", "linear", "circular", "full"] | tuple[tuple[Index, Index], ...]
+Entanglement = (
+    Literal["none", "linear", "reverse_linear", "pairwise", "circular", "sca", "full"]
+    | tuple[tuple[Index, Index], ...]
+)
 
 
 def option(default: Any, meaning: str) -> Any:

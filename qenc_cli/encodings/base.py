@@ -10,7 +10,7 @@ from qiskit.circuit.library.n_local.n_local import get_entangler_map
 
 from qenc_cli.arrays import Array
 from qenc_cli.config.base import Entanglement
-from qenc_cli.engine.program import require_width
+from qenc_cli.engine.program import real_array, require_width
 from qenc_cli.errors import InputError
 
 
@@ -28,13 +28,17 @@ class Encoding:
     label: str = "custom"
 
     def values(self, features: Array) -> Array:
-        rows = np.array(features, float)
-        values = rows if self.function is None else np.asarray(self.function(rows), float)
+        """The circuit's parameters, (rows, parameters), for features of shape (rows, features)."""
+        # A copy, since the function may write to its argument.
+        rows = np.array(real_array(features, "`X`"))
+        values = rows
+        if self.function is not None:
+            values = real_array(self.function(rows), f"the result of `{self.label}`'s function")
         if values.shape != (len(rows), self.circuit.num_parameters):
             raise InputError(
                 f"The circuit of `{self.label}` has {self.circuit.num_parameters} parameters, but "
                 f"{rows.shape[1]} features give it values of shape {values.shape} for "
-                f"{len(rows)} rows. Make the two agree, with `pca` or in the circuit."
+                f"{len(rows)} rows. Change the circuit or the number of features."
             )
         return values
 
@@ -49,12 +53,12 @@ def scaled(factor: float) -> Callable[[Array], Array]:
     return partial(np.multiply, factor)
 
 
-def pairs(entanglement: Entanglement, qubits: int) -> list[tuple[int, int]]:
-    """The pairs of qubits that interact, in Qiskit's order."""
+def pairs(entanglement: Entanglement, qubits: int, layer: int = 0) -> list[tuple[int, int]]:
+    """The pairs of qubits that interact, in Qiskit's order; only `sca` varies by `layer`."""
     if entanglement == "none":
         return []
     if isinstance(entanglement, str):
-        return get_entangler_map(2, qubits, entanglement) if qubits > 1 else []
+        return get_entangler_map(2, qubits, entanglement, layer) if qubits > 1 else []
     for a, b in entanglement:
         if a == b or max(a, b) >= qubits:
             raise InputError(

@@ -8,10 +8,10 @@ from qenc_cli.encodings.base import UNIT, Encoding, blank, pairs, scaled
 
 def build(settings: Iqp, features: int) -> Encoding:
     circuit, x = blank(features, features)
-    for _ in range(settings.reps):
+    for repetition in range(settings.reps):
         for qubit, angle in enumerate(x):
             circuit.h(qubit)
             circuit.rz(angle, qubit)
-        for a, b in pairs(settings.entanglement, features):
+        for a, b in pairs(settings.entanglement, features, repetition):
             circuit.rzz(x[a] * x[b], a, b)
     return Encoding(circuit, scaled(pi * settings.scale), UNIT)

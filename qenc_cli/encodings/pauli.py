@@ -19,15 +19,19 @@ def feature_map(
     settings: Z, features: int, paulis: Sequence[str], entanglement: Entanglement
 ) -> Encoding:
     require_width(features)
+    longest = max(map(len, paulis))
+    only_pairs = entanglement == "pairwise" or not isinstance(entanglement, str)
+    if entanglement and only_pairs and longest > 2:
+        raise InputError(
+            f"With an `entanglement` of pairs, Pauli strings must have at most 2 letters, but one "
+            f"has {longest}. Use `linear`, `reverse_linear`, `circular`, `sca` or `full`."
+        )
     layout: object = entanglement
     widest = features
-    if entanglement not in ("linear", "circular", "full"):
+    if entanglement == "none" or not isinstance(entanglement, str):
         listed = pairs(entanglement, features)
-        if listed and max(map(len, paulis)) > 2:
-            raise InputError(
-                "Pauli strings longer than two need a named `entanglement`, not pairs."
-            )
-        layout, widest = {1: [(qubit,) for qubit in range(features)], 2: listed}, 1 + bool(listed)
+        layout = {1: [(qubit,) for qubit in range(features)], 2: listed}
+        widest = 2 if listed else 1
     fitting = [pauli for pauli in paulis if len(pauli) <= widest]
     circuit = pauli_feature_map(features, settings.reps, layout, paulis=fitting)
     if circuit.num_parameters < features:

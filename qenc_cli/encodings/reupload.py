@@ -9,7 +9,7 @@ from qenc_cli.encodings.base import UNIT, Encoding, blank, pairs, scaled
 def build(settings: Reupload, features: int) -> Encoding:
     circuit, x = blank(features, features)
     for repetition in range(settings.reps):
-        for a, b in pairs(settings.entanglement, features) if repetition else ():
+        for a, b in pairs(settings.entanglement, features, repetition - 1) if repetition else ():
             circuit.cx(a, b)
         for qubit, angle in enumerate(x):
             circuit.ry(angle, qubit)

@@ -24,8 +24,25 @@ def require_width(qubits: int) -> None:
     if qubits > MAX_QUBITS:
         raise InputError(
             f"A circuit must have at most {MAX_QUBITS} qubits, but this one needs {qubits}. "
-            "Use fewer features (`pca`)."
+            "Use a narrower circuit; a built-in encoding narrows with fewer features (`pca`)."
         )
+
+
+def require_real(values: ArrayLike, name: str) -> None:
+    """NumPy would cast complex numbers to floats by dropping their imaginary parts."""
+    array = np.asarray(values)
+    if np.iscomplexobj(array) or (array.dtype == object and any(map(np.iscomplexobj, array.flat))):
+        # scikit-learn's estimator checks look for the first four words.
+        raise InputError(
+            f"Complex data not supported: {name} must be real, but holds complex numbers. "
+            "Give real and imaginary parts as separate columns."
+        )
+
+
+def real_array(values: ArrayLike, name: str) -> Array:
+    """`values` as floats; `name` is what an error calls them."""
+    require_real(values, name)
+    return np.asarray(values, float)
 
 
 class Program:
@@ -53,7 +70,7 @@ class Program:
         self._first_trained = fusion.first_trained
 
     def _checked(self, values: ArrayLike) -> Array:
-        rows = np.ascontiguousarray(values, float)
+        rows = np.ascontiguousarray(real_array(values, "`values`"))
         if rows.ndim != 2 or rows.shape[1] != self.inputs:
             raise InputError(
                 f"`values` must have shape (rows, {self.inputs}), one column for each parameter "

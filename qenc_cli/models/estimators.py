@@ -1,5 +1,6 @@
 """The models as scikit-learn estimators. They fit and predict with the code that studies run."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,14 @@ from qenc_cli.config.encodings import ENCODING
 from qenc_cli.config.models import Training
 from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.study import MODEL, TRAINING
+from qenc_cli.engine.program import require_real
 from qenc_cli.errors import InputError
 from qenc_cli.execution.objectives import Venue
 from qenc_cli.models.base import Lesson, Model, choose
+from qenc_cli.models.circuit_grids import allow_circuits_in_grids
 from qenc_cli.models.recipes import make
+
+allow_circuits_in_grids()
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
@@ -30,7 +35,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         }
         encoding, scale, _ = (options.pop(key) for key in ("encoding", "scale", "random_state"))
         if scale is not None:
-            if not isinstance(encoding, str | dict):
+            if not isinstance(encoding, str | Mapping):
                 raise InputError("`scale` needs a named encoding; scale your own in its function.")
             encoding = {
                 **({"name": encoding} if isinstance(encoding, str) else encoding),
@@ -45,6 +50,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         return make(self.recipe_, self.n_features_in_, len(self.classes_))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to real features `X`, (rows, features), and their labels `y`, (rows,)."""
+        require_real(X, "`X`")
         x, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
@@ -58,6 +65,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def _decide(self, X: ArrayLike) -> tuple[Array, Array]:
         check_is_fitted(self)
+        require_real(X, "`X`")
         x = validate_data(self, X, dtype=np.float64, reset=False)
         return self._model().predict(self.fitted_, x)
 

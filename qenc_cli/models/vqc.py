@@ -27,13 +27,14 @@ def _blocks(settings: schema.Vqc, qubits: int) -> list[QuantumCircuit]:
             )
         blocks = [circuit] * uploads
     else:
-        links = pairs(settings.entanglement, qubits)
+        layers = [pairs(settings.entanglement, qubits, layer) for layer in range(settings.reps)]
         blocks = [
             n_local(
                 qubits,
                 _ROTATIONS[settings.ansatz],
-                ["cx"] if links else [],
-                links or "full",
+                ["cx"] if layers[0] else [],
+                # With re-uploading, each block has one layer, which continues the count.
+                layers[upload:].__getitem__ if layers[0] else "full",
                 reps=settings.reps // uploads,
                 skip_final_rotation_layer=upload < uploads - 1,
             )

@@ -1,0 +1,89 @@
+"""The public functions take any kind of encoding, and refuse what they cannot represent."""
+
+import pickle
+
+import numpy as np
+import pytest
+from qiskit.circuit.library import z_feature_map, zz_feature_map
+from qiskit_machine_learning.algorithms import QSVC
+from sklearn.model_selection import GridSearchCV
+
+from qenc_cli import (
+    Encoding,
+    FidelityKernel,
+    InputError,
+    QuantumKernelClassifier,
+    QuClassiClassifier,
+    VariationalClassifier,
+    expressibility,
+    separability,
+    statevectors,
+)
+
+X = np.random.default_rng(0).random((18, 2))
+Y = (X[:, 0] > np.median(X[:, 0])).astype(int)
+CIRCUIT = zz_feature_map(2)
+SPELLINGS = {"name": "zz", "mapping": {"name": "zz", "reps": 2}, "Encoding": Encoding(CIRCUIT)}
+
+
+@pytest.mark.parametrize("encoding", SPELLINGS.values(), ids=SPELLINGS)
+def test_every_spelling_of_an_encoding_gives_what_its_circuit_gives(encoding):
+    np.testing.assert_allclose(statevectors(encoding, X), statevectors(CIRCUIT, X), atol=1e-12)
+    assert expressibility(encoding, pairs=200, features=2) == expressibility(CIRCUIT, pairs=200)
+    decisions = []
+    for feature_map in (encoding, CIRCUIT):
+        model = QSVC(quantum_kernel=FidelityKernel(feature_map=feature_map)).fit(X, Y)
+        decisions.append(pickle.loads(pickle.dumps(model)).decision_function(X[:5]))
+    np.testing.assert_allclose(*decisions)
+
+
+def test_expressibility_of_a_name_draws_four_features_and_not_free_angles():
+    # One pair in 16 is equal, and lands in the last of 75 bins; the rest are orthogonal.
+    first_bin = 1 - (74 / 75) ** 15
+    expected = 15 / 16 * np.log(15 / 16 / first_bin) + np.log(75.0**15 / 16) / 16
+    assert expressibility("basis") == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["basis", "rotation", "angle", "chebyshev"])
+def test_features_outside_the_input_range_are_refused_but_rounding_is_not(name):
+    with pytest.raises(InputError, match=r"must lie in \[0, 1\], but run from -1 to 2"):
+        statevectors(name, [[-1, 2]])
+    with pytest.raises(InputError, match="must lie in"):
+        FidelityKernel(feature_map=name).evaluate(X, X + 1)
+    with pytest.raises(InputError, match="must be finite"):
+        statevectors(name, [[np.nan, 0]])
+    assert np.array_equal(statevectors(name, [[-1e-16, 1 + 1e-15]]), statevectors(name, [[0, 1]]))
+
+
+def test_a_kernel_refuses_unequal_widths_and_unknown_names():
+    with pytest.raises(InputError, match="have 3 and 4"):
+        FidelityKernel(feature_map="amplitude").evaluate(np.ones((2, 3)), np.ones((2, 4)))
+    with pytest.raises(InputError, match="There is no encoding `zzz`"):
+        FidelityKernel(feature_map="zzz")
+
+
+COMPLEX_CALLS = {
+    "states of a name": lambda: statevectors("amplitude", X * 1j),
+    "states of a circuit": lambda: statevectors(CIRCUIT, (X * 1j).tolist()),
+    "states of objects": lambda: statevectors("zz", (X * 1j).astype(object)),
+    "kernel": lambda: FidelityKernel(feature_map="zz").evaluate(X, X * 1j),
+    "QSVC": lambda: QSVC(quantum_kernel=FidelityKernel(feature_map="zz")).fit(X * 1j, Y),
+    "QuClassi fit": lambda: QuClassiClassifier().fit(X * 1j, Y),
+    "variational fit": lambda: VariationalClassifier().fit(X * 1j, Y),
+    "predict": lambda: QuantumKernelClassifier().fit(X, Y).predict(X * 1j),
+    "separability": lambda: separability(X * 1j, Y),
+    "an encoding's function": lambda: statevectors(Encoding(CIRCUIT, np.fft.fft), X),
+}
+
+
+@pytest.mark.parametrize("call", COMPLEX_CALLS.values(), ids=COMPLEX_CALLS)
+def test_complex_numbers_are_refused(call):
+    with pytest.raises(InputError, match="must be real"):
+        call()
+
+
+def test_a_grid_search_takes_circuits():
+    candidates = [z_feature_map(2), CIRCUIT, "zz"]
+    search = GridSearchCV(QuantumKernelClassifier(), {"encoding": candidates}, cv=3).fit(X, Y)
+    assert search.cv_results_["param_encoding"][1] is CIRCUIT
+    assert search.cv_results_["mean_test_score"][1] == search.cv_results_["mean_test_score"][2]
