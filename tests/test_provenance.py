@@ -133,8 +133,8 @@ def test_control_characters_do_not_reach_the_terminal():
     name = "a\x1b[2Jb\x9b"
     good = QUICK | {"encoding": {"name": "z", "label": name}}
     good["dataset"] = {"name": "iris", "label": name}
-    for config in (good, QUICK | {"encoding": name}):
-        done = qenc("run", config_file(**config))
+    for config, status in ((good, 0), (QUICK | {"encoding": name}, 2)):
+        done = qenc("run", config_file(**config), status=status)
         assert r"a\x1b[2Jb\x9b" in done.err
         assert not {"\x1b", "\x9b"} & set(done.out + done.err)
 
