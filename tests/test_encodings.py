@@ -162,7 +162,7 @@ def test_an_unused_input_is_still_declared():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("qubit q; reset q;", "holds `reset`"),
+        ("input float a; qubit q; reset q;", "holds `reset`"),
         ("qubit q;\nh q q", "line 3"),
         ("input float a; qubit q; ry(sin(a)) q;", "QPY"),
     ],

@@ -112,6 +112,17 @@ class CircuitFile(Scaled):
     )
     scale: Positive = option(pi, "multiplies each input")
 
+    @field_validator("name")
+    @classmethod
+    def _no_other_name(cls, name: str) -> str:
+        # The name picks the module that builds the circuit.
+        if name != "file":
+            raise ValueError(
+                f"beside `file` it must be left out, but is `{name}`. To name your circuit in "
+                f"tables, write `label: {name}`."
+            )
+        return name
+
     @property
     def title(self) -> str:
         return self.label or self.file.path.stem

@@ -24,9 +24,14 @@ _TRANSFORMS: dict[str, Callable[[Array], Array]] = {
 def build(settings: CircuitFile, features: int) -> Encoding:
     circuit, declared, used = read_circuit(settings.file)
     if declared != features:
+        cure = (
+            f"Reduce the features to {declared}, as `pca` does, or change the circuit."
+            if declared < features
+            else f"Use a circuit with {features} inputs, or more features if the data has them."
+        )
         raise InputError(
             f"{settings.file} must have one input a feature, but has {declared} inputs for "
-            f"{features} features. Set `pca: {declared}`, or change the circuit."
+            f"{features} features. {cure}"
         )
     return Encoding(circuit, partial(_values, settings.transform, settings.scale, used), UNIT)
 
