@@ -21,13 +21,13 @@ from qenc_cli.config.encodings import ENCODING
 from qenc_cli.config.loading import load
 from qenc_cli.config.models import Qsvm
 from qenc_cli.config.scenarios import Chip
-from qenc_cli.execution import ideal
+from qenc_cli.execution.backends.ideal import IDEAL
+from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.calibration import Calibration, snapshot
-from qenc_cli.execution.questions import Overlap, Request, Sampling
+from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.execution.scheduling import schedule
-from qenc_cli.execution.simulated import Simulated
 from qenc_cli.models.quclassi import learned_state
-from qenc_cli.search.fitness import Judge, fitnesses
+from qenc_cli.search.fitness import FitnessSetup, fitnesses
 from qenc_cli.search.genome import Genome, as_encoding
 from qenc_cli.study.workspace import Options, Workspace
 
@@ -45,7 +45,7 @@ def noisy():
 
     calibration = Calibration("torino", snapshot("fake_torino"))
     request = Request(swap_test(), 3 * RNG.random((187, 4)), 6 * RNG.random((2, 6)))
-    executor = Simulated(Chip(name="fake_torino"), calibration)
+    backend = SimulatedDevice(Chip(name="fake_torino"), calibration)
     scheduled = schedule(request.question.experiments[0], calibration, None)
     target = calibration.target(scheduled.physical)
     target.qubit_properties = [
@@ -70,7 +70,7 @@ def noisy():
         )
     race(
         "374 noisy swap tests on Torino",
-        best(lambda: executor([request])),
+        best(lambda: backend.run([request])),
         {"Aer": min(times)},
         "20×",
     )
@@ -118,7 +118,7 @@ def candidates():
     setup = sources.setups()[0]
     table, judge = (
         sources.table(setup.table),
-        Judge(setup, 0, Qsvm(name="qsvm"), ideal.run, Sampling()),
+        FitnessSetup(setup, 0, Qsvm(name="qsvm"), IDEAL),
     )
     prepared, designs = (
         setup.prepared(table, 0),

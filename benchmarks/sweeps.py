@@ -9,8 +9,7 @@ from benchmarks.timing import command, header, once, row, shown
 from qenc_cli.config.loading import load
 from qenc_cli.store.records import Store
 from qenc_cli.study import export
-from qenc_cli.study.grid import Grid
-from qenc_cli.study.progress import is_finished
+from qenc_cli.study.plan.pending import is_finished
 from qenc_cli.study.workspace import Options, Workspace
 
 
@@ -33,7 +32,7 @@ def bookkeeping(path, trials):
 
     def work():
         with Workspace(load(path), Options("copy")).opened() as workspace:
-            grid = Grid(workspace)
+            grid = workspace.grid()
             assert not any(is_finished(workspace.store, group) for group in grid.groups)
             workspace.begin("study")
             for key, record in records.items():

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from qenc_cli.version import __version__ as __version__
 
 # Loaded on first use, so that the command line starts without Qiskit.
 _HOMES = {
@@ -17,7 +17,7 @@ _HOMES = {
     "RunError": "errors",
     "VariationalClassifier": "models.estimators",
     "expressibility": "analysis.expressibility",
-    "load": "study.results",
+    "load": "results.snapshot",
     "run": "study.runner",
     "separability": "analysis.separability",
     "statevectors": "encodings.resolve",
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from qenc_cli.models.estimators import QuClassiClassifier as QuClassiClassifier
     from qenc_cli.models.estimators import VariationalClassifier as VariationalClassifier
     from qenc_cli.models.fidelity_kernel import FidelityKernel as FidelityKernel
-    from qenc_cli.study.results import load as load
+    from qenc_cli.results.snapshot import load as load
     from qenc_cli.study.runner import run as run
 else:
     __all__ = list(_HOMES)

@@ -14,3 +14,12 @@ def stream(seed: int, *purpose: object) -> np.random.Generator:
     """A generator that depends on the seed and its purpose alone, never on what else is drawn."""
     salt = hashlib.sha256("/".join(map(str, purpose)).encode()).digest()[:8]
     return np.random.default_rng([seed, int.from_bytes(salt)])
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    """For keeping one dictionary of arrays inside another."""
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def unprefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}

@@ -15,7 +15,7 @@ os.environ |= {
     "HOME": HOME.name,
     "USERPROFILE": HOME.name,
     "MPLBACKEND": "agg",
-    "PYTHONPATH": os.pathsep.join([str(GUARD), str(GUARD.parent)]),
+    "PYTHONPATH": os.pathsep.join([str(GUARD), str(GUARD.parent), str(GUARD.parents[1])]),
 }
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 

@@ -2,7 +2,9 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,10 @@ from sklearn.datasets import load_iris
 
 from qenc_cli import encodings
 from qenc_cli.cli.commands import app
-from qenc_cli.config.encodings import ENCODING, ENCODINGS
+from qenc_cli.config.encodings import ENCODING, ENCODINGS, Scaled
 from qenc_cli.config.loading import load
+from qenc_cli.config.models import MODELS, ModelSettings
+from qenc_cli.config.scenarios import SCENARIOS, Scenario
 from qenc_cli.config.study import KEYS
 from qenc_cli.report.score_tables import spreads
 from qenc_cli.search.runner import search
@@ -62,9 +66,30 @@ def test_configs_run(page, text):
 
 
 def test_python_examples_run(capsys):
-    examples = [block for _, block in blocks("python") if not block.startswith("# Needs Slurm")]
+    examples = [
+        block for _, block in blocks("python") if not block.startswith(("# Needs", "# qenc_cli"))
+    ]
     exec("\n".join(examples), {})
     assert "setosa" in capsys.readouterr().out
+
+
+def test_an_encoding_a_model_and_a_backend_take_one_file_and_one_entry_each(monkeypatch):
+    class Rounded(Scenario):
+        backend = "rounded"
+
+    for _, block in blocks("python"):
+        if path := re.match(r"# (qenc_cli/.*)\.py", block):
+            module = ModuleType(path[1].replace("/", "."))
+            exec(block, vars(module))
+            monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(ENCODINGS, "squared", Scaled)
+    monkeypatch.setitem(MODELS, "centroid", ModelSettings)
+    monkeypatch.setitem(SCENARIOS, "rounded", Rounded)
+    config = {"dataset": "iris", "encoding": "squared", "model": "centroid", "seeds": 2}
+    config |= {"scenario": ["ideal", "rounded"], "shots": "exact", "baselines": False}
+    scores = run_study(load(config), Options(jobs=1)).scores
+    assert (scores.accuracy > 0.8).all()
+    assert scores.query("scenario == 'rounded'").deviation.between(0.005, 0.05).all()
 
 
 def test_commands_parse():

@@ -9,7 +9,7 @@ from qenc_cli import encodings
 from qenc_cli.analysis import expressibility, geometry
 from qenc_cli.analysis.separability import nearest_agrees, separability
 from qenc_cli.arrays import Array, stream
-from qenc_cli.config.encodings import ZZ
+from qenc_cli.config.encodings import ZZ, EncodingSettings
 from qenc_cli.datasets.splits import subsample
 from qenc_cli.datasets.table import Table
 from qenc_cli.encodings.collisions import collisions
@@ -17,13 +17,13 @@ from qenc_cli.engine.machine import chunks
 from qenc_cli.engine.measures import bloch_vectors, fidelities
 from qenc_cli.engine.program import Program
 from qenc_cli.execution import resources
+from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.questions import Overlap
-from qenc_cli.execution.simulated import Simulated
-from qenc_cli.models.base import circuit_values, unit_range
-from qenc_cli.models.heads import rbf_kernel, rbf_width
+from qenc_cli.execution.statevector import solver
 from qenc_cli.models.metrics import first_within_error
+from qenc_cli.models.svm import rbf_kernel, rbf_width
 from qenc_cli.store.records import Record
-from qenc_cli.study.sources import Setup
+from qenc_cli.study.plan.sources import DataSetup
 
 _MOST_AMPLITUDES = 1 << 24
 _MOST_NOISY_QUBITS = 8
@@ -37,9 +37,10 @@ def _sample(y: Array, count: int, seed: int) -> Array:
     return subsample(y, max(count, 2 * int(y.max()) + 2), stream(seed, "pairwise"), least=2)
 
 
-def of_data(table: Table, setup: Setup, seed: int, samples: int) -> Record:
+def of_data(table: Table, setup: DataSetup, seed: int, samples: int) -> Record:
     prepared = setup.prepared(table, seed)
-    x, y = prepared.x["train"], prepared.y["train"]
+    x = prepared.x["train"]
+    y = prepared.y["train"]
     rows = _sample(y, min(samples, _ADVICE_ROWS), seed)
     advice = _advice(x[rows], y[rows]) if x.shape[1] <= _MOST_ADVISED_QUBITS else {}
     return Record(asdict(separability(x, y, samples, seed)) | advice)
@@ -57,21 +58,28 @@ def _advice(x: Array, y: Array) -> dict[str, Any]:
 
 
 def of_encoding(
-    table: Table, setup: Setup, seed: int, samples: int, settings: Any, device: Simulated | None
+    table: Table,
+    setup: DataSetup,
+    seed: int,
+    samples: int,
+    settings: EncodingSettings,
+    device: SimulatedDevice | None,
 ) -> Record:
     prepared = setup.prepared(table, seed)
-    x, y = prepared.x["train"], prepared.y["train"]
-    encoding, ranges = encodings.build(settings, x.shape[1]), unit_range(x)
+    x = prepared.x["train"]
+    y = prepared.y["train"]
+    encoding = encodings.build(settings, x.shape[1])
+    fitted = encoding.fit(x, setup.scaling.keeps_scale)
     question = Overlap(encoding.circuit, None, "inverse")
-    program, values = question.data_program, circuit_values(encoding, ranges, x)
+    program = solver(question).data
+    values = encoding.values(x, fitted)
     rows = _sample(y, min(samples, _MOST_AMPLITUDES // program.size), seed)
-    states, labels = program.states(values[rows]), y[rows]
-    kernel, bloch = fidelities(states), bloch_vectors(states)
+    states = program.states(values[rows])
+    labels = y[rows]
+    kernel = fidelities(states)
+    bloch = bloch_vectors(states)
     box = (x.min(axis=0), x.max(axis=0), (2, expressibility.PAIRS, x.shape[1]))
-    sides = [
-        circuit_values(encoding, ranges, side)
-        for side in stream(seed, "expressibility").uniform(*box)
-    ]
+    sides = [encoding.values(side, fitted) for side in stream(seed, "expressibility").uniform(*box)]
     shares = expressibility.fidelity_histogram(program, sides[0], sides[1])
     classical = rbf_kernel(x[rows], x[rows], rbf_width(x[rows]))
     facts: dict[str, Any] = {

@@ -4,20 +4,17 @@ from typing import Any
 
 from qenc_cli import encodings
 from qenc_cli.analysis import diagnostics
-from qenc_cli.config.models import Knn, Training
-from qenc_cli.config.recipe import Recipe
+from qenc_cli.config.keys import identity
 from qenc_cli.config.study import Config
-from qenc_cli.execution.simulated import Simulated
-from qenc_cli.store import tables
+from qenc_cli.execution.backends.simulated import SimulatedDevice
+from qenc_cli.results import tables
+from qenc_cli.results.provenance import Provenance
+from qenc_cli.results.snapshot import Results
 from qenc_cli.store.records import digest
-from qenc_cli.study.columns import Sweeps
-from qenc_cli.study.grid import Grid
-from qenc_cli.study.identity import essence
-from qenc_cli.study.provenance import Provenance
-from qenc_cli.study.results import Results
-from qenc_cli.study.sources import Setup
-from qenc_cli.study.tasks import Task
+from qenc_cli.study.plan.sources import DataSetup
+from qenc_cli.study.plan.sweeps import Sweeps
 from qenc_cli.study.workspace import Options, Workspace
+from qenc_cli.workers.tasks import Task
 
 FILE = "analysis.csv"
 _COLUMNS = """samples si hmi hmi_per_row dsi entanglement_advice si_none si_linear si_circular
@@ -26,13 +23,13 @@ trace_distance device noisy_trace_distance collisions qubits depth two_qubit_gat
 transpiled_two_qubit_gates record"""
 
 
-def data_task(setup: Setup, seed: int, samples: int) -> Task:
+def data_task(setup: DataSetup, seed: int, samples: int) -> Task:
     """Its `about` is the key of its record."""
     key = digest("separability", setup.key, seed, samples)
     return Task(diagnostics.of_data, setup.table, (setup, seed, samples), 0.5, key)
 
 
-def setup_columns(setup: Setup, sweeps: Sweeps) -> dict[str, Any]:
+def setup_columns(setup: DataSetup, sweeps: Sweeps) -> dict[str, Any]:
     swept = sweeps.of(dataset=setup.data, pca=setup.pca, scaling=setup.scaling)
     return {"dataset": setup.data.title, "pca": setup.pca.components, **swept}
 
@@ -40,12 +37,15 @@ def setup_columns(setup: Setup, sweeps: Sweeps) -> dict[str, Any]:
 def analyze(config: Config, options: Options) -> Results:
     # Describing data is no reason to need an account.
     with Workspace(config, options, offline=True).opened(FILE, "analysis.yaml") as workspace:
-        grid, store, devices = Grid(workspace), workspace.store, workspace.devices
-        seed, samples = config.seeds[0], config.analysis[0].samples
+        grid = workspace.grid()
+        store = workspace.store
+        devices = workspace.devices
+        seed = config.seeds[0]
+        samples = config.analysis[0].samples
         device = devices.named(config.device[0])
         calibration = devices.calibration(device)
         noisy = (
-            Simulated(device, calibration)
+            SimulatedDevice(device, calibration)
             if calibration or device.name not in devices.keys
             else None
         )
@@ -56,13 +56,11 @@ def analyze(config: Config, options: Options) -> Results:
         for setup in grid.setups:
             tasks.append(of_data := data_task(setup, seed, samples))
             for encoding in config.encoding:
-                behaviour = grid.behaviour(
-                    setup, Recipe(encoding, Knn(name="knn"), Training()), [seed]
-                )
+                fingerprints = grid.fingerprints(setup, encoding, [seed])
                 key = digest(
                     of_data.about,
-                    essence([encoding, device]),
-                    behaviour,
+                    identity([encoding, device]),
+                    fingerprints,
                     devices.keys.get(device.name),
                 )
                 size = 1 << encodings.build(encoding, setup.features).circuit.num_qubits
@@ -80,7 +78,7 @@ def analyze(config: Config, options: Options) -> Results:
         swept = {name: part for name, part in sweeps.sections.items() if part in sections}
         names = list(dict.fromkeys(encoding.title for encoding in config.encoding))
         if missing := [task for task in tasks if not store.sound(task.about)]:
-            workspace.watcher.expect("Analysing", len(missing))
+            workspace.progress.expect("Analysing", len(missing))
         header = ["dataset", "pca", "encoding", *swept, *_COLUMNS.split()]
         plan = digest(header, rows)
         is_rerun = workspace.section("analysis").get("plan") == plan
@@ -93,7 +91,7 @@ def analyze(config: Config, options: Options) -> Results:
                 workers.expect(sum(task.seconds for task in missing))
                 for task, record in workers.all(missing):
                     store.put(task.about, record)
-                    workspace.watcher.advance("Analysing", 1)
+                    workspace.progress.advance("Analysing", 1)
         read = Results(workspace.folder.path).record
         provenance = Provenance(workspace.folder.manifest())
         table = (

@@ -34,7 +34,8 @@ def nearest_agrees(distances: Array, y: Array) -> Array:
 
 def _kolmogorov_smirnov(a: Array, b: Array) -> float:
     # SciPy's test would also work out a p-value, which takes longer than the statistic.
-    a, b = np.sort(a), np.sort(b)
+    a = np.sort(a)
+    b = np.sort(b)
     gaps = [
         abs(
             np.searchsorted(a, at, "right") / len(a) - np.searchsorted(b, at, "right") / len(b)
@@ -68,7 +69,8 @@ def separability(
     if len(counts := np.bincount(labels)) < 2 or counts.min() < 2:
         raise InputError("`y` must have at least two classes, and two rows of each.")
     rows = subsample(labels, max(samples, 2 * len(counts)), stream(seed, "pairwise"), least=2)
-    labels, distances = labels[rows], squareform(pdist(x[rows]))
+    labels = labels[rows]
+    distances = squareform(pdist(x[rows]))
     same = labels[:, None] == labels
     hits = np.where(same & ~np.eye(len(rows), dtype=bool), distances, np.inf).min(axis=1)
     margin = float((np.where(same, np.inf, distances).min(axis=1) - hits).sum() / 2)

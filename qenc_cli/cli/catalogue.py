@@ -26,7 +26,7 @@ _KINDS: dict[str, Mapping[str, type[Settings]]] = {
         "scaling": Scaling,
         "training": Training,
         "tune": Tune,
-        **{f"scenario: {name}": kind for name, kind in SCENARIOS.items() if "hardware" not in name},
+        **{f"scenario: {name}": kind for name, kind in SCENARIOS.items() if not kind.is_hardware},
         "search": Search,
         "analysis": Analysis,
     },

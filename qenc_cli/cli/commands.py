@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from qenc_cli import __version__
+from qenc_cli.version import __version__
 
 if TYPE_CHECKING:
     from qenc_cli.config.study import Config
@@ -61,8 +61,8 @@ def _options(
     from qenc_cli.cli.terminal import watching
     from qenc_cli.study.workspace import Options
 
-    with watching(yes) as watcher:
-        yield Options(out, jobs, scheduler, refresh, watcher)
+    with watching(yes) as progress:
+        yield Options(out, jobs, scheduler, refresh, progress)
 
 
 @app.command()
@@ -137,7 +137,7 @@ def compare(
 ) -> None:
     """Which encoding suits this data? Write a config, run it, and report."""
     from qenc_cli.cli import outputs
-    from qenc_cli.study.compare import write_config
+    from qenc_cli.compare.config_file import write_config
     from qenc_cli.study.runner import run_study
 
     given = {

@@ -7,7 +7,7 @@ from qenc_cli.cli.terminal import err, out, pairs, show
 from qenc_cli.errors import InputError, RunError
 from qenc_cli.report.document import Table
 from qenc_cli.report.words import counted, joined
-from qenc_cli.study.results import Results
+from qenc_cli.results.snapshot import Results
 
 if TYPE_CHECKING:
     from qenc_cli.study.preview import Preview

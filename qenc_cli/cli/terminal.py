@@ -7,14 +7,15 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from qenc_cli.execution.ibm.billing import Bill
+from qenc_cli.execution.billing import Bill
 from qenc_cli.report.document import Block, Table
 from qenc_cli.report.words import printable
-from qenc_cli.study.watcher import Watcher
+from qenc_cli.study.progress import Progress
 
 _MOST_ROWS = 40
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
@@ -53,27 +54,27 @@ def pairs(lines: dict[str, str]) -> str:
     return "\n".join(f"{name + ':':<20}{value}" for name, value in lines.items())
 
 
-class _Shown(Watcher):
-    def __init__(self, yes: bool, progress: Progress) -> None:
+class _Shown(Progress):
+    def __init__(self, yes: bool, bars: Bars) -> None:
         super().__init__(yes)
-        self._progress = progress
+        self._bars = bars
 
     def say(self, text: str) -> None:
         err.print(text)
 
     def _bar(self, kind: str) -> Any:
-        if not any(task.description == kind for task in self._progress.tasks):
-            self._progress.add_task(kind, total=0)
-        return next(task for task in self._progress.tasks if task.description == kind)
+        if not any(task.description == kind for task in self._bars.tasks):
+            self._bars.add_task(kind, total=0)
+        return next(task for task in self._bars.tasks if task.description == kind)
 
     def expect(self, kind: str, count: int) -> None:
         if count:
-            self._progress.update(self._bar(kind).id, total=self._bar(kind).total + count)
+            self._bars.update(self._bar(kind).id, total=self._bar(kind).total + count)
 
     def advance(self, kind: str, count: int) -> None:
         bar = self._bar(kind)
         before = 10 * bar.completed // max(1, bar.total)
-        self._progress.advance(bar.id, count)
+        self._bars.advance(bar.id, count)
         # A log file gets a line for each tenth of a long job.
         if (
             not err.is_terminal
@@ -83,7 +84,7 @@ class _Shown(Watcher):
             err.print(f"{kind}: {bar.completed:,.0f} of {bar.total:,.0f}")
 
     def confirm(self, bill: Bill) -> bool:
-        self._progress.stop()
+        self._bars.stop()
         err.print(pairs(bill.lines()))
         if self.yes or not (sys.stdin and sys.stdin.isatty()):
             return self.yes
@@ -92,9 +93,9 @@ class _Shown(Watcher):
 
 
 @contextmanager
-def watching(yes: bool = False) -> Iterator[Watcher]:
+def watching(yes: bool = False) -> Iterator[Progress]:
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(
+    with Bars(
         *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
     ) as bars:
         yield _Shown(yes, bars)

@@ -2,8 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +18,7 @@ from pydantic import (
 )
 
 from qenc_cli.errors import InputError
+from qenc_cli.version import FORMAT
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries `configs` and `data` inside the package; a checkout has them beside it.
@@ -47,6 +49,8 @@ class CircuitSource:
 
     path: Path
     contents: bytes = field(repr=False)
+    # Of the study that stored a model on it, which must go on being read as it was then.
+    format: int = FORMAT
 
     def __str__(self) -> str:
         return str(self.path)
@@ -65,7 +69,7 @@ def _read_circuit(given: Any, info: ValidationInfo) -> CircuitSource:
     path = _existing(Path(str(given)), info)
     if not path.is_file() or path.stat().st_size > MAX_CIRCUIT_BYTES:
         raise ValueError(f"`{path}` must be a file of at most {MAX_CIRCUIT_BYTES:,} bytes.")
-    return CircuitSource(path, path.read_bytes())
+    return CircuitSource(path, path.read_bytes(), (info.context or {}).get("stored_in", FORMAT))
 
 
 def _circuit_path(source: CircuitSource, info: SerializationInfo) -> str:
@@ -95,6 +99,18 @@ def option(default: Any, meaning: str) -> Any:
     return Field(default, description=meaning)
 
 
+@dataclass(frozen=True)
+class Added:
+    """Marks an option that came with `format`, and the value that says what qenc did `before`.
+
+    At that value it is left out of records' keys, so that adding it orphans no stored result. A
+    config or model that was stored in an earlier format gets that value, whatever the default.
+    """
+
+    format: int
+    before: Any
+
+
 class Settings(BaseModel):
     """One value for each option: lists have been swept by the time this exists."""
 
@@ -110,7 +126,28 @@ class Settings(BaseModel):
         """The values that bear on results, and can be swept."""
         return {key: value for key, value in self if key not in ("name", "label")}
 
-    def changed(self, **values: Any) -> Any:
+    @classmethod
+    @cache
+    def added(cls) -> dict[str, Added]:
+        fields = cls.model_fields.items()
+        return {key: mark for key, f in fields for mark in f.metadata if isinstance(mark, Added)}
+
+    @classmethod
+    def defaults_of(cls, format: int) -> dict[str, Any]:
+        """The options whose default was another in that format."""
+        return {
+            key: mark.before
+            for key, mark in cls.added().items()
+            if mark.format > format and mark.before != cls.model_fields[key].default
+        }
+
+    def keyed_options(self) -> dict[str, Any]:
+        """The options that a record's key rests on."""
+        added = self.added()
+        options = self.options().items()
+        return {key: v for key, v in options if key not in added or v != added[key].before}
+
+    def changed(self, **values: Any) -> Self:
         """A copy with those of `values` that are options here."""
         known = type(self).model_fields
         return self.model_copy(update={key: values[key] for key in values if key in known})

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from qenc_cli.config.base import Named, Settings
+from qenc_cli.config.base import Settings
+from qenc_cli.config.keys import identity
 from qenc_cli.config.study import Config, Search
 
 TEXTS = ("title", "about", "reference")
@@ -35,14 +36,7 @@ def texts_of(config: Config) -> dict[str, str]:
 
 
 def _section_digest(variants: Iterable[Settings]) -> str:
-    """Without defaults, so that neither writing them out nor a new option changes it."""
-    entries = []
-    for variant in variants:
-        shown = {"label"} if isinstance(variant, Named) else None
-        options = variant.model_dump(
-            mode="json", exclude_defaults=True, exclude=shown, context="copied"
-        )
-        entries.append(json.dumps(options, sort_keys=True))
+    entries = [json.dumps(identity(variant), sort_keys=True) for variant in variants]
     return _digest(json.dumps(sorted(entries)).encode())
 
 
@@ -63,9 +57,7 @@ def _protocol(config: Config) -> dict[str, str]:
 
 
 def _has_noise(config: Config) -> bool:
-    places = [scenario.name for scenario in config.scenario]
-    places += [training.scenario for training in config.training]
-    return any(place.startswith("noisy") for place in places)
+    return any(scenario.is_simulated_device for scenario in config.all_scenarios)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from qenc_cli.config.base import Count, File, Index, Named, Settings, option
+from qenc_cli.config.base import Added, Count, File, Index, Named, Settings, option
 
 Size = Annotated[float, Field(gt=0, lt=1)] | Count
 ColumnRef = int | str
@@ -84,7 +84,7 @@ class FileData(Rows):
     duplicates: Literal["auto", "drop", "keep"] = option(
         "auto", "auto holds copies on one side of a split, and keep treats them as any rows"
     )
-    spellings: Literal["auto", "merge", "keep"] = option(
+    spellings: Annotated[Literal["auto", "merge", "keep"], Added(2, before="merge")] = option(
         "auto", "whether names that differ only in case are one; auto merges rare slips"
     )
     pixels: bool | None = option(None, "whether all columns share one unit, as in images")
@@ -136,10 +136,21 @@ class Scaling(Settings):
     name: Literal["auto", "minmax", "standard", "none"] = option(
         "auto", "auto is minmax with outliers clipped"
     )
-    outliers: Literal["keep", "clip"] = option(
+    outliers: Annotated[Literal["keep", "clip"], Added(2, before="keep")] = option(
         "keep", "clip pulls in values so far out that they would flatten their column"
     )
-    rescale: Literal["when_needed", "always"] = option(
+    rescale: Annotated[Literal["when_needed", "always"], Added(2, before="always")] = option(
         "when_needed", "whether encodings that could take any value get [0, 1] too"
     )
     fit_on: FitOn = option("train", _FIT_ON)
+
+    @property
+    def keeps_scale(self) -> bool:
+        """Whether encodings that can take any value get the features just as they are scaled."""
+        return self.name in ("standard", "none") and self.rescale == "when_needed"
+
+    def keyed_options(self) -> dict[str, Any]:
+        options = super().keyed_options()
+        return {
+            key: value for key, value in options.items() if key != "rescale" or self.keeps_scale
+        }

@@ -23,22 +23,37 @@ _REPS = "how many times the block is repeated"
 _PAIRS = "which qubits interact: a pattern, or listed pairs"
 
 
-class Scaled(Named):
+class EncodingSettings(Named):
+    @property
+    def needs_unit_range(self) -> bool:
+        """Whether features outside [0, 1] would mean nothing to it, whatever `scaling` says."""
+        return False
+
+
+class Scaled(EncodingSettings):
     scale: Positive = option(1.0, "the bandwidth")
 
 
-class Basis(Named):
+class Basis(EncodingSettings):
     """Each feature is rounded to a few bits, one qubit a bit."""
 
     bits: Annotated[int, Field(ge=1, le=24)] = option(1, "bits for each feature")
     features: Count | None = option(None, "encode only the first so many features")
 
+    @property
+    def needs_unit_range(self) -> bool:
+        return True
+
 
 class Rotation(Scaled):
     """Two features a qubit: RY, then RZ, by 2·asin(√x)."""
 
+    @property
+    def needs_unit_range(self) -> bool:
+        return True
 
-class Amplitude(Named):
+
+class Amplitude(EncodingSettings):
     """The normalised row is the state: n qubits hold 2ⁿ features."""
 
 
@@ -83,6 +98,10 @@ class Chebyshev(Scaled):
 
     degree: Annotated[int, Field(ge=1, le=24)] = option(1, "qubits a feature, of degree 1, 2, …")
 
+    @property
+    def needs_unit_range(self) -> bool:
+        return True
+
 
 class Block(Settings):
     features: Count | Annotated[tuple[Index, ...], Field(min_length=1)] | None = None
@@ -90,7 +109,7 @@ class Block(Settings):
 
     @field_validator("encoding")
     @classmethod
-    def _parse(cls, raw: Any, info: ValidationInfo) -> Named:
+    def _parse(cls, raw: Any, info: ValidationInfo) -> EncodingSettings:
         return ENCODING.single(raw, info.context)
 
 
@@ -100,6 +119,10 @@ class Hybrid(Scaled):
     blocks: Annotated[tuple[Block, ...], Field(min_length=1)] | None = option(
         None, "each {encoding, features}; by default angle, then amplitude, on half each"
     )
+
+    @property
+    def needs_unit_range(self) -> bool:
+        return any(block.encoding.needs_unit_range for block in self.blocks or ())
 
 
 class CircuitFile(Scaled):
@@ -111,6 +134,10 @@ class CircuitFile(Scaled):
         "none", "applied to each feature, in [0, 1], before `scale`"
     )
     scale: Positive = option(pi, "multiplies each input")
+
+    @property
+    def needs_unit_range(self) -> bool:
+        return self.transform != "none"
 
     @field_validator("name")
     @classmethod
@@ -128,11 +155,15 @@ class CircuitFile(Scaled):
         return self.label or self.file.path.stem
 
 
-class FromPython(Named):
+class FromPython(EncodingSettings):
     """An `Encoding` or a Qiskit circuit, handed over from Python."""
 
     name: str = "python"
     given: Any = Field(exclude=True)
+
+    @property
+    def needs_unit_range(self) -> bool:
+        return getattr(self.given, "input_range", None) is not None
 
     def options(self) -> dict[str, Any]:
         return {}

@@ -10,6 +10,7 @@ from typing import Any
 from qenc_cli.config import yaml_file
 from qenc_cli.config.base import BUNDLED, ConfigError, Place
 from qenc_cli.config.claims import TEXTS, Claim, text_digest, texts_of, without_false_texts
+from qenc_cli.config.migration import format_of, migrated
 from qenc_cli.config.overrides import key_of, override
 from qenc_cli.config.study import Config, build
 from qenc_cli.config.sweeps import Context
@@ -23,7 +24,8 @@ def bundled() -> dict[str, Path]:
 
 
 def locate(source: str | PathLike[str]) -> Path:
-    path, known = Path(source), bundled()
+    path = Path(source)
+    known = bundled()
     if path.is_file():
         return path
     if (name := str(source).removesuffix(".yaml")) in known:
@@ -38,12 +40,19 @@ def load(source: Source, overrides: Sequence[str] = ()) -> Config:
         return source
     lines: dict[Place, int]
     if isinstance(source, Mapping):
-        raw, lines, path, shown = _plain(source), {}, Path("study"), "config"
+        raw = _plain(source)
+        lines = {}
+        path = Path("study")
+        shown = "config"
     else:
         path = locate(source)
-        (raw, lines), shown = yaml_file.read(path), str(path)
+        (raw, lines) = yaml_file.read(path)
+        shown = str(path)
     changed = [key_of(text) for text in overrides]
-    context = {"folder": path.parent}
+    context: dict[str, Any] = {"folder": path.parent}
+    if isinstance(raw, dict):
+        context["format"] = format_of(raw)
+        raw = migrated(raw, path.parent)
     edited = dict(raw) if isinstance(raw, dict) else raw
     try:
         notes = override(edited, overrides) if isinstance(edited, dict) else []

@@ -1,6 +1,6 @@
 """Settings for models, their training and their tuning."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ from qenc_cli.config.base import (
     Shots,
     option,
 )
-from qenc_cli.config.scenarios import ScenarioName, Sequence
+from qenc_cli.config.scenarios import SCENARIOS, Scenario, ScenarioName, Sequence
 
 Overlap = Literal["swap", "inverse"]
 _LEAST_STEPS = 240
@@ -24,8 +24,18 @@ _C = "the inverse strength of regularisation"
 _GAMMA = "the RBF width, as a multiple of 1 / (features × their variance)"
 
 
-class Trained(Named):
-    """A model whose weights the training loop fits."""
+class ModelSettings(Named):
+    """`qenc_cli.models.<name>.build` makes the model."""
+
+    # Whether the training loop fits it, so that `epochs` and the like bear on it.
+    is_trained: ClassVar[bool] = False
+
+    def is_tunable(self, key: str) -> bool:
+        return key in type(self).model_fields and key != "reps"
+
+
+class Trained(ModelSettings):
+    is_trained = True
 
 
 class QuClassi(Trained):
@@ -54,14 +64,14 @@ class Vqc(Trained):
     reupload: bool = option(False, "repeat the encoding before each trained layer")
 
 
-class Svm(Named):
+class Svm(ModelSettings):
     """The classical baseline with an RBF kernel."""
 
     C: Positive = option(1.0, _C)
     gamma: Positive = option(1.0, _GAMMA)
 
 
-class Qsvm(Named):
+class Qsvm(ModelSettings):
     """A support vector machine on a quantum kernel."""
 
     kernel: Literal["fidelity", "projected", "hilbert_schmidt"] = option("fidelity", "the kernel")
@@ -69,20 +79,23 @@ class Qsvm(Named):
     gamma: Positive = option(1.0, f"for the projected kernel, {_GAMMA}")
     overlap: Overlap = option("inverse", _OVERLAP)
 
+    def is_tunable(self, key: str) -> bool:
+        return super().is_tunable(key) and (key != "gamma" or self.kernel == "projected")
 
-class Logistic(Named):
+
+class Logistic(ModelSettings):
     """Logistic regression on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
 
     C: Positive = option(1.0, _C)
 
 
-class Knn(Named):
+class Knn(ModelSettings):
     """Nearest neighbours on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
 
     neighbors: Count = option(5, "how many vote")
 
 
-class RandomForest(Named):
+class RandomForest(ModelSettings):
     """A random forest on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
 
     trees: Annotated[int, Field(ge=1, le=10_000)] = option(100, "how many trees")
@@ -96,6 +109,7 @@ MODELS: dict[str, type[Settings]] = {
     "knn": Knn,
     "random_forest": RandomForest,
 }
+BASELINES: dict[str, type[Settings]] = {"logistic": Logistic, "svm": Svm, "majority": ModelSettings}
 
 
 class Training(Settings):
@@ -115,6 +129,13 @@ class Training(Settings):
     shots: Shots | None = option(None, "exact if the scenario is ideal, else as `shots`")
     sequence: Sequence = option("XX", "the pulses, if the scenario has DD")
     readout_mitigation: bool = option(False, "if the scenario is on a device")
+
+    @property
+    def where(self) -> Scenario:
+        """It owes nothing to the study's scenarios, so that adding one retrains nothing."""
+        return SCENARIOS[self.scenario](name=self.scenario).changed(
+            sequence=self.sequence, readout_mitigation=self.readout_mitigation
+        )
 
     def batch(self, rows: int) -> int:
         """`auto` is 16, or fewer where that would leave too few steps to converge."""

@@ -4,9 +4,9 @@ import random
 from dataclasses import dataclass, replace
 from itertools import product
 from math import log
-from typing import Any
 
-from qenc_cli.config.models import Qsvm, Svm, Trained, Training, Tune
+from qenc_cli.config.encodings import EncodingSettings
+from qenc_cli.config.models import ModelSettings, Svm, Training, Tune
 from qenc_cli.errors import InputError
 
 Candidate = dict[str, float]
@@ -19,23 +19,17 @@ _MOST_COMBINATIONS = 100_000
 class Recipe:
     """A baseline has no encoding."""
 
-    encoding: Any
-    model: Any
+    encoding: EncodingSettings | None
+    model: ModelSettings
     training: Training
 
     def _owner(self, key: str) -> str | None:
-        if key == "reps":
-            parts = ["encoding"]
-        elif key == "gamma" and isinstance(self.model, Qsvm):
-            parts = ["model"] if self.model.kernel == "projected" else []
-        else:
-            parts = [
-                "encoding",
-                "model",
-                *(["training"] if isinstance(self.model, Trained) else []),
-            ]
-        known = (getattr(getattr(self, part), key, None) is not None for part in parts)
-        return next((part for part, has in zip(parts, known, strict=True) if has), None)
+        """The part that a tuned option belongs to."""
+        if getattr(self.encoding, key, None) is not None:
+            return "encoding"
+        if self.model.is_tunable(key):
+            return "model"
+        return "training" if self.model.is_trained and key in Training.model_fields else None
 
     def changed(self, candidate: Candidate) -> "Recipe":
         recipe = self

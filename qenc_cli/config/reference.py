@@ -35,7 +35,8 @@ def read_reference(path: Path, contents: bytes | None = None) -> list[Published]
         row = {key: value.strip() for key, value in cells.items() if key}
         if not any(row.values()):
             continue
-        text, split = row["accuracy"], row.get("split", "").lower() or "train"
+        text = row["accuracy"]
+        split = row.get("split", "").lower() or "train"
         is_fraction = text.replace(".", "", 1).isdecimal() and float(text) <= 1
         if not is_fraction or split not in ("train", "test") or any(cells.get(None) or ()):
             raise InputError(

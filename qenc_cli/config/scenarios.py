@@ -1,53 +1,14 @@
 """Settings for where circuits run: scenarios, and the devices whose noise is simulated."""
 
-from typing import Annotated, Literal, get_args
+from collections import abc
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from qenc_cli.config.base import Count, Named, Seeds, Settings, Shots, option
 
-ScenarioName = Literal["ideal", "noisy", "noisy_dd", "hardware", "hardware_dd"]
-SCENARIO_NAMES: tuple[str, ...] = get_args(ScenarioName)
 Sequence = Literal["XX", "XpXm", "XY4", "staggered"]
 Split = Literal["train", "test"]
-
-
-class Scenario(Named):
-    """No noise."""
-
-    shots: Shots | None = option(None, "in place of the study's `shots`")
-    seeds: Seeds | None = option(
-        None, "score only these of the study's seeds; a count is the first"
-    )
-    splits: Annotated[tuple[Split, ...], Field(min_length=1)] = option(
-        ("train", "test"), "score only these splits"
-    )
-    samples: Count | None = option(None, "score at most so many rows of each split")
-
-    @property
-    def is_hardware(self) -> bool:
-        return self.name.startswith("hardware")
-
-    @property
-    def is_simulated_device(self) -> bool:
-        return self.name.startswith("noisy")
-
-
-class OnDevice(Scenario):
-    """The transpiled circuit, on the simulated `device` or on IBM's `backend`."""
-
-    readout_mitigation: bool = option(False, "invert each qubit's calibrated readout error")
-
-
-class Decoupled(OnDevice):
-    """The same, with dynamical decoupling in the idle windows."""
-
-    sequence: Sequence = option("XX", "the pulses")
-
-
-SCENARIOS: dict[str, type[Settings]] = dict(
-    zip(SCENARIO_NAMES, (Scenario, OnDevice, Decoupled, OnDevice, Decoupled), strict=True)
-)
 
 
 class Chip(Named):
@@ -84,3 +45,84 @@ CHANNELS: dict[str, type[Settings]] = dict.fromkeys(
 
 def chip_class(name: str) -> type[Settings] | None:
     return Chip if name.startswith(("fake_", "ibm_")) or name == "backend" else None
+
+
+class Scenario(Named):
+    """No noise."""
+
+    # The module of `execution.backends` that runs its circuits.
+    backend: ClassVar[str] = "ideal"
+    is_simulated_device: ClassVar[bool] = False
+    # Whether its circuits are paid for. They are then sent together, from the main process.
+    is_hardware: ClassVar[bool] = False
+    # For a scenario with DD, the name of the same one without.
+    without_dd: ClassVar[str | None] = None
+
+    shots: Shots | None = option(None, "in place of the study's `shots`")
+    seeds: Seeds | None = option(
+        None, "score only these of the study's seeds; a count is the first"
+    )
+    splits: Annotated[tuple[Split, ...], Field(min_length=1)] = option(
+        ("train", "test"), "score only these splits"
+    )
+    samples: Count | None = option(None, "score at most so many rows of each split")
+
+    def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device | None]:
+        """What it runs on, given the config's `device`."""
+        return [None]
+
+
+class Noisy(Scenario):
+    """The transpiled circuit, on the simulated `device`."""
+
+    backend = "simulated"
+    is_simulated_device = True
+
+    readout_mitigation: bool = option(False, "invert each qubit's calibrated readout error")
+
+    def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
+        return named
+
+
+class NoisyDd(Noisy):
+    """The same, with dynamical decoupling in the idle windows."""
+
+    without_dd = "noisy"
+
+    sequence: Sequence = option("XX", "the pulses")
+
+    def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
+        """A textbook channel has no idle time."""
+        return [device for device in named if isinstance(device, Chip)]
+
+
+class Hardware(Noisy):
+    """The transpiled circuit, on IBM's `backend`."""
+
+    backend = "hardware"
+    is_simulated_device = False
+    is_hardware = True
+
+    def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
+        return [Chip(name="backend")]
+
+
+class HardwareDd(Hardware):
+    """The same, with dynamical decoupling in the idle windows."""
+
+    without_dd = "hardware"
+
+    sequence: Sequence = option("XX", "the pulses")
+
+
+SCENARIOS: dict[str, type[Scenario]] = {
+    "ideal": Scenario,
+    "noisy": Noisy,
+    "noisy_dd": NoisyDd,
+    "hardware": Hardware,
+    "hardware_dd": HardwareDd,
+}
+if TYPE_CHECKING:
+    ScenarioName = str
+else:
+    ScenarioName = Literal[tuple(SCENARIOS)]

@@ -18,23 +18,26 @@ from qenc_cli.config.base import (
     seed_list,
 )
 from qenc_cli.config.data import DATASETS, Data, FileData, Pca, Scaling
-from qenc_cli.config.encodings import ENCODING
-from qenc_cli.config.models import MODELS, Training, Tune
+from qenc_cli.config.encodings import ENCODING, EncodingSettings
+from qenc_cli.config.models import MODELS, ModelSettings, Training, Tune
 from qenc_cli.config.scenarios import (
     CHANNELS,
     SCENARIOS,
     Chip,
     Device,
     Scenario,
-    Textbook,
     chip_class,
 )
 from qenc_cli.config.sweeps import Context, Section, check_keys, validate
+from qenc_cli.version import FORMAT
 
 MAX_CELLS = 1_000_000
 
 
 class General(Settings):
+    format: Annotated[int, Field(ge=1, le=FORMAT)] | None = option(
+        None, "written by qenc: the format whose defaults this config was written with"
+    )
     title: str | None = option(None, "the report's heading")
     about: str | None = option(None, "a few sentences for the report")
     describes: str | None = option(
@@ -108,8 +111,8 @@ class Config:
     dataset: list[Data]
     pca: list[Pca]
     scaling: list[Scaling]
-    encoding: list[Any]
-    model: list[Any]
+    encoding: list[EncodingSettings]
+    model: list[ModelSettings]
     scenario: list[Scenario]
     device: list[Device]
     shots: list[ShotCount]
@@ -126,6 +129,11 @@ class Config:
     def names_a_device(self) -> bool:
         return self.device != [Chip(name="fake_torino")]
 
+    @property
+    def all_scenarios(self) -> list[Scenario]:
+        """Those that score, and those that train."""
+        return [*self.scenario, *(training.where for training in self.training)]
+
     def seeds_of(self, scenario: Scenario) -> list[int]:
         if isinstance(scenario.seeds, tuple):
             return seed_list(scenario.seeds)
@@ -133,7 +141,7 @@ class Config:
 
     def resolved(self) -> dict[str, Any]:
         """A config that gives the same grid, with defaults and paths written out."""
-        document = self.general.model_dump(mode="json", exclude_none=True)
+        document = self.general.changed(format=FORMAT).model_dump(mode="json", exclude_none=True)
         # An option that is written out is not tuned.
         tunable = set(Tune.model_fields) - {"shots"} if self.tune else set()
         for key in SECTIONS:
@@ -181,7 +189,7 @@ def build(raw: Any, name: str, source: str, context: Context) -> Config:
         name,
         source,
         validate(General, general, (), context),
-        None if tune is None or tune is False else _TUNE.single(tune),
+        None if tune is None or tune is False else _TUNE.single(tune, context),
         **sections,
     )
     for check in (_check_size, _check_labels, _check_scenarios, _check_training, _check_tuning):
@@ -212,8 +220,7 @@ def _check_size(config: Config) -> None:
     trials = prod(len(getattr(config, key)) for key in keys)
     trials *= seeds if isinstance(seeds, int) else len(seeds)
     scorings = sum(
-        (len(config.device) if scenario.is_simulated_device else 1)
-        * (1 if scenario.shots else len(config.shots))
+        len(scenario.devices(config.device)) * (1 if scenario.shots else len(config.shots))
         for scenario in config.scenario
     )
     if trials * scorings > MAX_CELLS:
@@ -265,9 +272,7 @@ def _check_scenarios(config: Config) -> None:
             f"`backend` must be a real IBM machine, but `{config.general.backend}` is a "
             f"simulator. {cure}, for the noisy scenarios.",
         )
-    names = {scenario.name for scenario in config.scenario}
-    names |= {training.scenario for training in config.training}
-    if "noisy_dd" in names and all(isinstance(device, Textbook) for device in config.device):
+    if not all(scenario.devices(config.device) for scenario in config.all_scenarios):
         raise ConfigError(
             ("scenario",),
             "`noisy_dd` must have an IBM device, but a textbook channel has no idle time to "
@@ -277,7 +282,7 @@ def _check_scenarios(config: Config) -> None:
 
 def _check_training(config: Config) -> None:
     for training in config.training:
-        if not training.scenario.startswith("hardware"):
+        if not training.where.is_hardware:
             continue
         if training.optimizer in ("original", "cobyla"):
             raise ConfigError(

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from qenc_cli.config.base import ConfigError, Place, Settings
 from qenc_cli.config.describe import choices, expected, properties
 from qenc_cli.errors import suggest
+from qenc_cli.version import FORMAT
 
 MAX_VARIANTS = 10_000
 _OF_TRAINING = ("epochs", "learning_rate", "optimizer", "loss", "batch_size", "class_weight")
@@ -33,7 +34,8 @@ def _accepts(annotation: Any, kind: Any) -> bool:
 
 def _alternatives(annotation: Any, value: Any, place: Place) -> list[Any]:
     """A list is a sweep unless it is nested exactly as deep as the field's own lists."""
-    declared, depth = _declared_depth(annotation), _depth(value)
+    declared = _declared_depth(annotation)
+    depth = _depth(value)
     if depth and not value and not declared:
         raise ConfigError(place, f"`{dotted(place)}` must list at least one value, but is empty.")
     return list(value) if depth not in (0, declared) and value else [value]
@@ -125,6 +127,7 @@ class Section:
                 one for e in entries for one in self._entry(e, place, context, room // len(names))
             ]
         settings = self._kind(entry, place)
+        entry = {**settings.defaults_of((context or {}).get("format", FORMAT)), **entry}
         fields = settings.model_fields
         owner = f"`{self.key}`" if "name" not in entry else f"the {self.key} `{entry['name']}`"
         check_keys(fields, entry, place, owner)

@@ -28,7 +28,7 @@ def source_of(settings: Data) -> Data:
 
 def fingerprint(settings: Data) -> list[object]:
     """All that determines the table, found without parsing it: contents count, and paths do not."""
-    options = source_of(settings).options()
+    options = source_of(settings).keyed_options()
     if isinstance(settings, FileData):
         for key in ("path", "test"):
             options[key] = options[key] and [options[key].suffix.lower(), _digest(options[key])]

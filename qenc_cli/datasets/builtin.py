@@ -41,7 +41,8 @@ def _ad_hoc(settings: AdHoc) -> tuple[Array, Array]:
     from qiskit_machine_learning.datasets import ad_hoc_data
     from qiskit_machine_learning.utils import algorithm_globals
 
-    theirs, algorithm_globals.random_seed = algorithm_globals.random_seed, 0
+    theirs = algorithm_globals.random_seed
+    algorithm_globals.random_seed = 0
     x, y, _, _ = ad_hoc_data(settings.rows // 2, 0, settings.features, settings.gap, one_hot=False)
     algorithm_globals.random_seed = theirs
     # Its grid is sampled with replacement, and a repeat could fall on both sides of a split.

@@ -68,11 +68,12 @@ def _kind(path: Path, data: bytes) -> str:
 
 
 def _text(data: bytes, path: Path, settings: FileData) -> str:
-    encodings = [settings.text_encoding] if settings.text_encoding else _USUAL_ENCODINGS
-    text = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
+    if settings.text_encoding:
+        return data.decode(settings.text_encoding)
+    text = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10.0).best()
     if text is None or "\0" in str(text)[:10_000]:
         raise InputError(
-            f"{path} must be text in {' or '.join(encodings)}, but is not. Save it as UTF-8, or "
+            f"{path} must be text in UTF-8, UTF-16 or cp1252, but is not. Save it as UTF-8, or "
             "name its encoding in `text_encoding`."
         )
     return str(text)

@@ -42,7 +42,8 @@ def _pair(folder: Path, *prefixes: str) -> tuple[Array, Array] | None:
 
 
 def read_folder(folder: Path) -> Table:
-    train, test = _pair(folder, "train"), _pair(folder, "t10k", "test")
+    train = _pair(folder, "train")
+    test = _pair(folder, "t10k", "test")
     if train is None:
         raise InputError(
             f"A folder must hold IDX files such as `train-images-idx3-ubyte.gz`, but {folder} has "

@@ -3,6 +3,7 @@
 What is fitted is a few plain arrays, so that it can be stored and applied to new rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ import numpy as np
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.data import Data, Pca, Scaling
 from qenc_cli.datasets import outliers
-from qenc_cli.datasets.splits import Split, split
+from qenc_cli.datasets.splits import Split
 from qenc_cli.datasets.table import Table, require_size
 from qenc_cli.errors import InputError
 
@@ -19,6 +20,7 @@ from qenc_cli.errors import InputError
 _COMPONENTS = 32
 _BLOCK = 4096
 _SMALL = 1_200_000
+Splitter = Callable[[Table, Data, int], Split]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,8 @@ def _fit_columns(table: Table, x: Array, clip_outliers: bool) -> Arrays:
     if table.pixels and not categorical:
         gaps = x.dtype.kind == "f" and np.isnan(x).any()
         fill = np.nan_to_num(np.nanmedian(x, axis=0)) if gaps else np.zeros(x.shape[1])
-        source, unit = np.arange(x.shape[1]), np.array(float(np.nanmax(x)) or 1.0)
+        source = np.arange(x.shape[1])
+        unit = np.array(float(np.nanmax(x)) or 1.0)
         return {"source": source, "category": source * np.nan, "fill": fill, "unit": unit}
     features: list[tuple[int, float, float]] = []
     for at, column in enumerate(x.T):
@@ -103,7 +106,8 @@ def _fit_projection(
         return fitted
     from sklearn.decomposition import PCA
 
-    values, spread = _expanded(fitted, x), fitted["unit"]
+    values = _expanded(fitted, x)
+    spread = fitted["unit"]
     centre = np.zeros(values.shape[1])
     if not table.pixels:
         # Indicators keep their scale, or a rare category would outweigh every measurement.
@@ -136,14 +140,18 @@ def feature_count(table: Table, chosen: Split) -> int:
     )
 
 
-def prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> Prepared:
+def prepare(
+    table: Table, split: Splitter, data: Data, pca: Pca, scaling: Scaling, seed: int
+) -> Prepared:
     """Recent results are kept, since every encoding and model asks for the same."""
     width = pca.components if isinstance(pca.components, int) else table.x.shape[1]
     kept = _many if len(table.x) * width <= _SMALL else _few
-    return kept(table, data, pca, scaling, seed)
+    return kept(table, split, data, pca, scaling, seed)
 
 
-def _prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) -> Prepared:
+def _prepare(
+    table: Table, split: Splitter, data: Data, pca: Pca, scaling: Scaling, seed: int
+) -> Prepared:
     chosen = split(table, data, seed)
     wanted = pca.components if isinstance(pca.components, int) else None
     fit_rows = rows_to_fit(chosen, pca.fit_on).tobytes()
@@ -159,12 +167,15 @@ def _prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) ->
                 (0, max(0, wanted - fitted[key].shape[-1]))
             ]
             fitted[key] = np.pad(fitted[key], short)[..., :wanted] * signs
-    low, span = np.zeros(()), np.ones(())
+    low = np.zeros(())
+    span = np.ones(())
     if scaling.name != "none":
         features = _projected(fitted, table.x[rows_to_fit(chosen, scaling.fit_on)])
-        low, span = features.mean(axis=0), features.std(axis=0)
+        low = features.mean(axis=0)
+        span = features.std(axis=0)
         if scaling.name == "minmax":
-            low, span = features.min(axis=0), np.ptp(features, axis=0)
+            low = features.min(axis=0)
+            span = np.ptp(features, axis=0)
     fitted |= {
         "low": low,
         "span": np.where(span > 0, span, 1),
@@ -181,4 +192,5 @@ def _prepare(table: Table, data: Data, pca: Pca, scaling: Scaling, seed: int) ->
     )
 
 
-_many, _few = lru_cache(64)(_prepare), lru_cache(2)(_prepare)
+_many = lru_cache(64)(_prepare)
+_few = lru_cache(2)(_prepare)

@@ -115,13 +115,15 @@ def _test_rows(table: Table, y: Array, pool: Array, count: int, seed: int) -> Ar
 
 def split(table: Table, settings: Data, seed: int) -> Split:
     chosen = _chosen_classes(table, settings)
-    classes, title = [table.classes[code] for code in chosen], f"`{settings.title}`"
+    classes = [table.classes[code] for code in chosen]
+    title = f"`{settings.title}`"
     codes = np.full(len(table.classes), -1)
     codes[chosen] = range(len(chosen))
     y = codes[table.y]
     file_rows = np.arange(table.test_from or len(y))
     first = file_rows[: settings.first]
-    pool, least = first[y[first] >= 0], _LEAST_TO_TRAIN * len(classes)
+    pool = first[y[first] >= 0]
+    least = _LEAST_TO_TRAIN * len(classes)
     whole = len(pool)
     if table.test_from is None:
         _require_each_class(y[pool], classes, _LEAST_TO_TRAIN + 1, title)

@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 
-from qenc_cli.config.base import Named
+from qenc_cli.config.encodings import EncodingSettings
 from qenc_cli.encodings.base import Encoding
 
 
 @lru_cache(256)
-def build(settings: Named, features: int) -> Encoding:
+def build(settings: EncodingSettings, features: int) -> Encoding:
     module = import_module(f"{__name__}.{settings.name}")
-    return replace(module.build(settings, features), label=settings.title)
+    encoding = module.build(settings, features)
+    return replace(encoding, label=settings.title, needs_range=settings.needs_unit_range)

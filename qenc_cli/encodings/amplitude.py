@@ -49,9 +49,11 @@ def _angles(qubits: int, x: Array) -> Array:
     level[:, : x.shape[1]] = x + 0.0
     stages = []
     while level.shape[1] > 1:
-        zero, one = level[:, 0::2], level[:, 1::2]
+        zero = level[:, 0::2]
+        one = level[:, 1::2]
         # An all-zero row has all its angles zero, and so becomes |0…0⟩.
-        turns, level = 2 * np.arctan2(one, zero), np.hypot(zero, one)
+        turns = 2 * np.arctan2(one, zero)
+        level = np.hypot(zero, one)
         count = turns.shape[1]
         if count > 1:
             # The CX left out would have swapped these two amplitudes back.

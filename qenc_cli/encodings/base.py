@@ -8,32 +8,66 @@ import numpy as np
 from qiskit.circuit import ParameterVector, QuantumCircuit
 from qiskit.circuit.library.n_local.n_local import get_entangler_map
 
-from qenc_cli.arrays import Array
+from qenc_cli.arrays import Array, Arrays, prefixed, unprefixed
 from qenc_cli.config.base import Entanglement
 from qenc_cli.engine.program import real_array, require_width
 from qenc_cli.errors import InputError
+
+_WEIGHTS = "encoding."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Encoding:
     """A parameterised circuit, and a function from rows of features to rows of its parameters.
 
-    The function's columns follow `circuit.parameters`; without one, the features are the
-    parameters. With `input_range`, features are brought into that range first.
+    Args:
+        circuit: Its free parameters are what the data sets.
+        function: Maps features, (rows, features), to (rows, parameters), in the order of
+            `circuit.parameters`. Without one, the features are the parameters.
+        input_range: If given, `fit` maps the training rows' range onto it, and later rows are
+            clipped to it.
+        label: What tables show.
+        fit_weights: Learns arrays from the training features. `function` then takes them as
+            keyword arguments.
+        needs_range: False if the function takes any value, so that a study's own `scaling` can
+            stand in place of `input_range`.
+
+    Example:
+        >>> from qiskit.circuit.library import real_amplitudes
+        >>> Encoding(real_amplitudes(2, reps=1), np.arccos, input_range=(-1, 1))
+        Encoding('custom', 2 qubits)
     """
 
     circuit: QuantumCircuit
-    function: Callable[[Array], Array] | None = None
+    function: Callable[..., Array] | None = None
     input_range: tuple[float, float] | None = None
     label: str = "custom"
+    fit_weights: Callable[[Array], Arrays] | None = None
+    needs_range: bool = True
 
-    def values(self, features: Array) -> Array:
+    def fit(self, X: Array, keep_scale: bool = False) -> Arrays:
+        """What the encoding learns from training features, (rows, features), for `values`."""
+        is_mapped = self.input_range is not None and (self.needs_range or not keep_scale)
+        fitted = unit_range(X) if is_mapped else {}
+        if self.fit_weights is not None:
+            fitted |= prefixed(_WEIGHTS, self.fit_weights(self._in_range(X, fitted)))
+        return fitted
+
+    def _in_range(self, X: Array, fitted: Arrays) -> Array:
+        if self.input_range is None or "low" not in fitted:
+            return X
+        low, high = self.input_range
+        return low + (high - low) * np.clip((X - fitted["low"]) / fitted["span"], 0, 1)
+
+    def values(self, features: Array, fitted: Arrays | None = None) -> Array:
         """The circuit's parameters, (rows, parameters), for features of shape (rows, features)."""
+        fitted = fitted or {}
         # A copy, since the function may write to its argument.
-        rows = np.array(real_array(features, "`X`"))
+        rows = self._in_range(np.array(real_array(features, "`X`")), fitted)
         values = rows
         if self.function is not None:
-            values = real_array(self.function(rows), f"the result of `{self.label}`'s function")
+            result = self.function(rows, **unprefixed(_WEIGHTS, fitted))
+            values = real_array(result, f"the result of `{self.label}`'s function")
         if values.shape != (len(rows), self.circuit.num_parameters):
             raise InputError(
                 f"The circuit of `{self.label}` has {self.circuit.num_parameters} parameters, but "
@@ -47,6 +81,14 @@ class Encoding:
 
 
 UNIT = (0.0, 1.0)
+
+
+def unit_range(X: Array) -> Arrays:
+    """Features already in [0, 1] stay as they are; others are min-max scaled on these rows."""
+    if X.min() >= 0 and X.max() <= 1:
+        return {"low": np.zeros(X.shape[1]), "span": np.ones(X.shape[1])}
+    span = np.ptp(X, axis=0)
+    return {"low": X.min(axis=0), "span": np.where(span > 0, span, 1.0)}
 
 
 def scaled(factor: float) -> Callable[[Array], Array]:

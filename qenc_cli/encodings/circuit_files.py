@@ -22,17 +22,15 @@ _EXPORT = (
 
 
 @lru_cache(64)
-def read_circuit(
-    source: CircuitSource, legacy: bool = False
-) -> tuple[QuantumCircuit, int, list[int]]:
+def read_circuit(source: CircuitSource) -> tuple[QuantumCircuit, int, list[int]]:
     """The circuit, how many inputs the file declares, and which of them its parameters are.
 
-    `legacy` reads the file as it was read for models stored in format 1, faults included: by
+    A model stored in format 1 gets the circuit that it was trained on, faults included: from
     Qiskit's importer unaided, with OpenQASM inputs in the order declared and idle qubits kept.
     """
     path = source.path
     try:
-        return _parse(source.contents, path.suffix.lower() == ".qpy", legacy)
+        return _parse(source.contents, path.suffix.lower() == ".qpy", legacy=source.format == 1)
     except InputError as error:
         raise InputError(f"{path} cannot be used as a circuit: {str(error).rstrip('.')}.") from None
     # The three libraries behind this raise whatever they meet, with no common base.

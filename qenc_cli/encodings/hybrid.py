@@ -1,13 +1,15 @@
 """Blocks of features, each under its own encoding, on qubits side by side."""
 
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from qenc_cli import encodings
-from qenc_cli.arrays import Array
+from qenc_cli.arrays import Array, Arrays, prefixed, unprefixed
 from qenc_cli.config.encodings import Block, Hybrid
 from qenc_cli.encodings.base import UNIT, Encoding, blank
+from qenc_cli.engine.program import real_array
 from qenc_cli.errors import InputError
 
 
@@ -41,9 +43,29 @@ def build(settings: Hybrid, features: int) -> Encoding:
     for circuit in circuits:
         renamed = circuit.assign_parameters(x[parameter : parameter + circuit.num_parameters])
         whole.compose(renamed, range(qubit, qubit + circuit.num_qubits), inplace=True)
-        qubit, parameter = qubit + circuit.num_qubits, parameter + circuit.num_parameters
-    return Encoding(whole, partial(_values, parts), UNIT)
+        qubit += circuit.num_qubits
+        parameter += circuit.num_parameters
+    return _SideBySide(whole, input_range=UNIT, blocks=parts)
 
 
-def _values(parts: list[tuple[list[int], Encoding]], x: Array) -> Array:
-    return np.hstack([encoding.values(x[:, columns]) for columns, encoding in parts])
+@dataclass(frozen=True, eq=False, repr=False)
+class _SideBySide(Encoding):
+    """Each block, with the positions of its features, fits and maps them as it would alone."""
+
+    blocks: Sequence[tuple[list[int], Encoding]] = ()
+
+    def fit(self, X: Array, keep_scale: bool = False) -> Arrays:
+        fitted = {} if keep_scale else super().fit(X)
+        X = self._in_range(X, fitted)
+        for index, (columns, block) in enumerate(self.blocks):
+            fitted |= prefixed(f"block{index}.", block.fit(X[:, columns], keep_scale))
+        return fitted
+
+    def values(self, features: Array, fitted: Arrays | None = None) -> Array:
+        X = self._in_range(real_array(features, "`X`"), fitted or {})
+        return np.hstack(
+            [
+                block.values(X[:, columns], unprefixed(f"block{index}.", fitted or {}))
+                for index, (columns, block) in enumerate(self.blocks)
+            ]
+        )

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
 from qenc_cli.arrays import Array
 from qenc_cli.engine.kernels import (
     DIAGONAL,
@@ -29,6 +27,7 @@ from qenc_cli.engine.lanes import (
     real,
     splat,
     store,
+    trailing_zeros,
     width_of,
 )
 
@@ -50,10 +49,14 @@ def _cross(work: Array, state: int, dual: int, size: int, stride: int, is_real: 
     a = b = c = d = splat(work, 0.0, 0.0)
     for index in range(size >> 1):
         x = pair(index, stride)
-        low, high = load(work, state + x), load(work, state + x + stride)
-        dual_low, dual_high = load(work, dual + x), load(work, dual + x + stride)
-        a, b = _accumulate(a, dual_low, low, is_real), _accumulate(b, dual_low, high, is_real)
-        c, d = _accumulate(c, dual_high, low, is_real), _accumulate(d, dual_high, high, is_real)
+        low = load(work, state + x)
+        high = load(work, state + x + stride)
+        dual_low = load(work, dual + x)
+        dual_high = load(work, dual + x + stride)
+        a = _accumulate(a, dual_low, low, is_real)
+        b = _accumulate(b, dual_low, high, is_real)
+        c = _accumulate(c, dual_high, low, is_real)
+        d = _accumulate(d, dual_high, high, is_real)
     if is_real:
         return real(a) + imag(a), real(b) + imag(b), real(c) + imag(c), real(d) + imag(d)
     return a, b, c, d
@@ -98,7 +101,8 @@ def _diagonal_slopes(
     """The Walsh transform of Im(conj(dual)·state) holds the slope of every parity's angle."""
     for x in range(size):
         store(work, spare + x, cmul(conj(load(work, dual + x)), load(work, state + x)))
-    one, minus = splat(work, 1.0, 0.0), splat(work, -1.0, 0.0)
+    one = splat(work, 1.0, 0.0)
+    minus = splat(work, -1.0, 0.0)
     for qubit in range(trailing_zeros(size)):
         apply_gate(work, spare, size, 1 << qubit, (one, one, one, minus), True)
     for term in range(step[3], step[4], 2):
@@ -118,10 +122,13 @@ def backward(
     slopes: Array,
 ) -> None:
     """The adjoint method: undo the passes on each state and its dual, and read off the slopes."""
-    size, tables = states.shape[1], angles.shape[1]
+    size = states.shape[1]
+    tables = angles.shape[1]
     for row in range(0, len(states), width_of(work)):
         load_phases(work, angles, row, row == 0)
-        state, dual, spare = home, home + size + GAP, home + 2 * (size + GAP)
+        state = home
+        dual = home + size + GAP
+        spare = home + 2 * (size + GAP)
         load_states(work, state, states, row)
         load_states(work, dual, duals, row)
         for index in range(len(passes) - 1, -1, -1):

@@ -164,7 +164,9 @@ def _unary(code: int, x: float) -> tuple[float, float]:
 @kernel
 def _fill(steps: Array, constants: Array, values: Array, start: int, rows: int, at: Array) -> None:
     for i in range(len(steps)):
-        code, a, b = steps[i, 0], steps[i, 1], steps[i, 2]
+        code = steps[i, 0]
+        a = steps[i, 1]
+        b = steps[i, 2]
         if code == INPUT:
             for r in range(rows):
                 at[i, r] = values[start + r, a]
@@ -219,7 +221,9 @@ def _differentiate(
             for r in range(rows):
                 back[outputs[slot], r] += slopes[start + r, slot]
         for i in range(len(steps) - 1, -1, -1):
-            code, a, b = steps[i, 0], steps[i, 1], steps[i, 2]
+            code = steps[i, 0]
+            a = steps[i, 1]
+            b = steps[i, 2]
             for r in range(rows):
                 slope = back[i, r]
                 if code == CONST or slope == 0:
@@ -227,7 +231,8 @@ def _differentiate(
                 if code == INPUT:
                     gradient[start + r, a] = slope
                     continue
-                x, y = at[a, r], at[b, r]
+                x = at[a, r]
+                y = at[b, r]
                 if code <= SUB:
                     back[a, r] += slope
                     back[b, r] += slope if code == ADD else -slope

@@ -24,7 +24,9 @@ class Fusion:
     """`trained` is the bit set of the parameter columns whose gradient will be asked for."""
 
     def __init__(self, lowered: Lowered, qubits: int, trained: int) -> None:
-        self._tape, self._qubits, self._trained = lowered.tape, qubits, trained
+        self._tape = lowered.tape
+        self._qubits = qubits
+        self._trained = trained
         self._passes: list[tuple[int, ...]] = []
         self._integers: list[int] = []
         self._numbers: list[Array] = []
@@ -145,8 +147,10 @@ class Fusion:
             used |= mask
         if not used:
             return -1 - terms.get(0, 0), 0, 0
-        top, shift = used.bit_length() - 1, (used & -used).bit_length() - 1
-        bit, size = 1 << top, 0 if root else 2 << (top - shift)
+        top = used.bit_length() - 1
+        shift = (used & -used).bit_length() - 1
+        bit = 1 << top
+        size = 0 if root else 2 << (top - shift)
         self.table_room = max(self.table_room, free + size)
         low = self._table({m: s for m, s in terms.items() if not m & bit}, free + size)
         rest = free + size + (low[2] + 1 if low[2] else 0)
@@ -156,7 +160,8 @@ class Fusion:
 
     def _permutation(self) -> None:
         """From x − 1 to x, the bits up to x's lowest flip; store what that does to the image."""
-        start, flipped = len(self._integers), 0
+        start = len(self._integers)
+        flipped = 0
         for source in range(self._qubits):
             for qubit in range(self._qubits):
                 flipped ^= (self._parities.get(qubit, 1 << qubit) >> source & 1) << qubit

@@ -7,8 +7,6 @@ the states. A pass is five integers, laid out by `fusion`.
 import math
 from typing import Any
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
 from qenc_cli.arrays import Array
 from qenc_cli.engine.lanes import (
     cmul,
@@ -23,6 +21,7 @@ from qenc_cli.engine.lanes import (
     real,
     splat,
     store,
+    trailing_zeros,
     width_of,
 )
 
@@ -37,11 +36,14 @@ def load_phases(work: Array, angles: Array, row: int, fresh: bool) -> None:
     width = width_of(work)
     for slot in range(angles.shape[1]):
         last = math.nan if fresh else angles[row - 1, slot]
-        cosine, sine = peek(work, slot, width - 1), peek(work, slot, 2 * width - 1)
+        cosine = peek(work, slot, width - 1)
+        sine = peek(work, slot, 2 * width - 1)
         for lane in range(width):
             angle = angles[min(row + lane, len(angles) - 1), slot]
             if angle != last:
-                cosine, sine, last = math.cos(-0.5 * angle), math.sin(-0.5 * angle), angle
+                cosine = math.cos(-0.5 * angle)
+                sine = math.sin(-0.5 * angle)
+                last = angle
             poke(work, slot, lane, cosine)
             poke(work, slot, width + lane, sine)
 
@@ -58,7 +60,8 @@ def load_states(work: Array, at: int, states: Array, row: int) -> None:
 
 @inlined
 def _entry(work: Array, numbers: Array, at: int, cosine: Any, sine: Any) -> Any:
-    a, b = numbers[at], numbers[at + 4]
+    a = numbers[at]
+    b = numbers[at + 4]
     return fma(cosine, splat(work, a.real, a.imag), sine * splat(work, b.real, b.imag))
 
 
@@ -69,15 +72,21 @@ def gate_matrix(
     """The product of a gate's factors; the one at `derived` is replaced by twice its derivative."""
     a = b = c = d = splat(work, 0.0, 0.0)
     for factor in range(start, stop, 3):
-        phase, at = load(work, ints[factor]), ints[factor + 1]
-        cosine, sine = real(phase), imag(phase)
+        phase = load(work, ints[factor])
+        at = ints[factor + 1]
+        cosine = real(phase)
+        sine = imag(phase)
         if factor == derived:
             cosine, sine = sine, splat(work, 0.0, 0.0) - cosine
-        e, f = _entry(work, numbers, at, cosine, sine), _entry(work, numbers, at + 1, cosine, sine)
+        e = _entry(work, numbers, at, cosine, sine)
+        f = _entry(work, numbers, at + 1, cosine, sine)
         g = _entry(work, numbers, at + 2, cosine, sine)
         h = _entry(work, numbers, at + 3, cosine, sine)
         if factor == start:
-            a, b, c, d = e, f, g, h
+            a = e
+            b = f
+            c = g
+            d = h
         else:
             a, c = mix(e, f, a, c, False), mix(g, h, a, c, False)
             b, d = mix(e, f, b, d, False), mix(g, h, b, d, False)
@@ -99,7 +108,8 @@ def pair(index: int, stride: int) -> int:
 def apply_gate(work: Array, at: int, size: int, stride: int, m: Any, is_real: bool) -> None:
     for index in range(size >> 1):
         x = at + pair(index, stride)
-        low, high = load(work, x), load(work, x + stride)
+        low = load(work, x)
+        high = load(work, x + stride)
         store(work, x, mix(m[0], m[1], low, high, is_real))
         store(work, x + stride, mix(m[2], m[3], low, high, is_real))
 
@@ -132,9 +142,14 @@ def _diagonal(
     work: Array, at: int, size: int, tables: int, step: Array, ints: Array, inverse: bool
 ) -> None:
     for node in range(step[2], step[3], 9):
-        shift, top = ints[node + 1], ints[node + 2]
-        low, low_shift, low_mask = ints[node + 3], ints[node + 4], ints[node + 5]
-        high, high_shift, high_mask = ints[node + 6], ints[node + 7], ints[node + 8]
+        shift = ints[node + 1]
+        top = ints[node + 2]
+        low = ints[node + 3]
+        low_shift = ints[node + 4]
+        low_mask = ints[node + 5]
+        high = ints[node + 6]
+        high_shift = ints[node + 7]
+        high_mask = ints[node + 8]
         low = tables + low if low >= 0 else -1 - low
         high = tables + high if high >= 0 else -1 - high
         is_root = node + 9 == step[3]
@@ -145,7 +160,8 @@ def _diagonal(
             x = place if is_root else place << shift
             both = load(work, low + (x >> low_shift & low_mask))
             apart = load(work, high + (x >> high_shift & high_mask))
-            clear, raised = cmul(both, apart), cmul(both, conj(apart))
+            clear = cmul(both, apart)
+            raised = cmul(both, conj(apart))
             if is_root:
                 clear = cmul(conj(clear) if inverse else clear, load(work, out + place))
                 raised = cmul(conj(raised) if inverse else raised, load(work, out + place + stride))
@@ -158,7 +174,8 @@ def _permute(
     work: Array, at: int, to: int, size: int, step: Array, ints: Array, inverse: bool
 ) -> None:
     store(work, to, load(work, at))
-    image, flips = 0, step[2]
+    image = 0
+    flips = step[2]
     for x in range(1, size):
         image ^= ints[flips + trailing_zeros(x)]
         store(work, to + (x if inverse else image), load(work, at + (image if inverse else x)))
@@ -226,10 +243,13 @@ def forward(
     out: Array,
 ) -> None:
     """Each row's final state, from its row of `starts` or, if that is empty, from |0…0⟩."""
-    width, size, tables = width_of(work), out.shape[1], angles.shape[1]
+    width = width_of(work)
+    size = out.shape[1]
+    tables = angles.shape[1]
     for row in range(0, len(out), width):
         load_phases(work, angles, row, row == 0)
-        at, spare = home, home + size + GAP
+        at = home
+        spare = home + size + GAP
         if len(starts):
             load_states(work, at, starts, row)
             for x in range(at, at + size):

@@ -5,6 +5,7 @@ width, so one kernel source serves both many rows (four at a time) and a single 
 lane goes through the same operations at either width, so a row's result never depends on its
 company. Noisy simulation uses the same values as plain vectors of reals.
 
+All use of numba's internals is here, and pyproject.toml bounds its version.
 numba checks only a kernel's own file for changes: after editing this one, delete `__pycache__`.
 """
 
@@ -16,6 +17,7 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from qenc_cli.arrays import Array

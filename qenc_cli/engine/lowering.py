@@ -67,7 +67,8 @@ class Lowered:
                 self._gate(item, tuple(wire[qubit] for qubit in item.qubits))
 
     def _gate(self, item: Any, qubits: tuple[int, ...]) -> None:
-        tape, add = self.tape, self.primitives.append
+        tape = self.tape
+        add = self.primitives.append
         name = item.name if item.is_standard_gate() else ""
         if name == "cx":
             add(Primitive("cx", qubits))

@@ -42,13 +42,17 @@ def bloch_vectors(states: Array) -> Array:
 def _bloch(states: Array, out: Array) -> None:
     for row in range(len(states)):
         for qubit in range(out.shape[1]):
-            stride, coherence, balance = 1 << qubit, 0j, 0.0
+            stride = 1 << qubit
+            coherence = 0j
+            balance = 0.0
             for index in range(states.shape[1] >> 1):
                 x = pair(index, stride)
-                low, high = states[row, x], states[row, x + stride]
+                low = states[row, x]
+                high = states[row, x + stride]
                 coherence += 2 * low.conjugate() * high
                 balance += low.real**2 + low.imag**2 - high.real**2 - high.imag**2
-            out[row, qubit, 0], out[row, qubit, 1] = coherence.real, coherence.imag
+            out[row, qubit, 0] = coherence.real
+            out[row, qubit, 1] = coherence.imag
             out[row, qubit, 2] = balance
 
 
@@ -70,7 +74,8 @@ def fidelities(left: Array, right: Array | None = None) -> Array:
         )
     elif symmetric:
         # Gauss's trick: three real products instead of four.
-        a, b = np.ascontiguousarray(left.real), np.ascontiguousarray(left.imag)
+        a = np.ascontiguousarray(left.real)
+        b = np.ascontiguousarray(left.imag)
         mixed = a @ b.T
         a += b
         np.matmul(a, a.T, out=out)
@@ -85,7 +90,8 @@ def fidelities(left: Array, right: Array | None = None) -> Array:
 def _combine(sums: Array, mixed: Array) -> None:
     for i in range(len(sums)):
         for j in range(len(sums)):
-            both, apart = mixed[i, j] + mixed[j, i], mixed[i, j] - mixed[j, i]
+            both = mixed[i, j] + mixed[j, i]
+            apart = mixed[i, j] - mixed[j, i]
             sums[i, j] = (sums[i, j] - both) ** 2 + apart**2
 
 
@@ -122,13 +128,16 @@ def _write(out: Array, row: int, column: int, total: Any) -> None:
 def _fidelities(
     left: Array, packed: Array, out: Array, symmetric: bool, part: int, parts: int
 ) -> None:
-    size, last = left.shape[1], len(left) - 1
+    size = left.shape[1]
+    last = len(left) - 1
     for band in range(part * _BAND, len(left), parts * _BAND):
         end = min(band + _BAND, len(left))
         # Leftwards, so that a mirrored entry is never computed over.
         for column in range(((end if symmetric else out.shape[1]) - 1) & -WIDE, -1, -WIDE):
             for i in range(band, end, 4):
-                j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+                j = min(i + 1, last)
+                k = min(i + 2, last)
+                m = min(i + 3, last)
                 a = b = c = d = splat(packed, 0.0, 0.0)
                 for x in range(size):
                     tile = load(packed, column // WIDE * size + x)

@@ -44,7 +44,8 @@ def _z_coefficients(observables: Array) -> Array:
     bits = observables.shape[1].bit_length() - 1
     table = observables.reshape(-1, *[2] * bits)
     for axis in range(1, bits + 1):
-        zero, one = table.take(0, axis), table.take(1, axis)
+        zero = table.take(0, axis)
+        one = table.take(1, axis)
         table = np.stack([zero + one, zero - one], axis) / 2
     return table.reshape(observables.shape)
 
@@ -70,7 +71,8 @@ class _Cut:
         tail += [Primitive("channel", (qubit,), matrix=_PREPARE_ZERO) for qubit in rest]
         self.places = {qubit: place for place, qubit in enumerate([*sorted(needed), *rest])}
         self.width = len(needed)
-        self._head, self._tail = head[::-1], tail[::-1]
+        self._head = head[::-1]
+        self._tail = tail[::-1]
 
     def cost(self, rows: int, columns: int, observables: int) -> float:
         if 8 * observables * 4**self.width > _MOST_PULLED_BYTES:
@@ -102,10 +104,13 @@ class NoisyProgram:
         shared: Sequence[Parameter] = (),
     ) -> None:
         require_noisy_width(circuit.num_qubits)
-        self._qubits, self._measured = circuit.num_qubits, measured
+        self._qubits = circuit.num_qubits
+        self._measured = measured
         self._lowered = Lowered(circuit, [*left, *right, *shared])
-        self._left, self._right = len(left), len(right)
-        lefts, rights = (1 << len(left)) - 1, (1 << len(right)) - 1 << len(left)
+        self._left = len(left)
+        self._right = len(right)
+        lefts = (1 << len(left)) - 1
+        rights = (1 << len(right)) - 1 << len(left)
         self._cuts = [
             _Cut(self._lowered, self._qubits, *sides)
             for sides in ((lefts, rights), (rights, lefts))
@@ -131,7 +136,8 @@ class NoisyProgram:
         """The mean of each observable, a value for each outcome: (left, right, observables)."""
         shape = (len(left), len(right), len(observables))
         require_memory(8 * np.prod(shape, dtype=float), f"{len(left):,} × {len(right):,} circuits")
-        out, weights = np.empty(shape), _z_coefficients(observables)
+        out = np.empty(shape)
+        weights = _z_coefficients(observables)
         costs = [self._cuts[0].cost(*shape), self._cuts[1].cost(shape[1], shape[0], shape[2])]
         if min(costs) < shape[0] * shape[1] * len(self._lowered.primitives) * 4**self._qubits:
             flipped = costs[1] < costs[0]
@@ -150,7 +156,8 @@ class NoisyProgram:
     ) -> Iterator[tuple[slice, slice, Array]]:
         cut = self._cuts[flipped]
         leading, trailing = (right, left) if flipped else (left, right)
-        kept, filled = np.arange(cut.head.size), _z_strings([cut.places[q] for q in self._measured])
+        kept = np.arange(cut.head.size)
+        filled = _z_strings([cut.places[q] for q in self._measured])
 
         def values(first: Array, second: Array) -> Array:
             return joined(*((second, first) if flipped else (first, second)), shared)

@@ -56,11 +56,9 @@ class Program:
     ) -> None:
         require_width(circuit.num_qubits)
         order = list(circuit.parameters if parameters is None else parameters)
-        self.qubits, self.size, self.inputs = (
-            circuit.num_qubits,
-            1 << circuit.num_qubits,
-            len(order),
-        )
+        self.qubits = circuit.num_qubits
+        self.size = 1 << circuit.num_qubits
+        self.inputs = len(order)
         self._fixed = self.inputs - trained
         lowered = Lowered(circuit, order)
         fusion = Fusion(lowered, self.qubits, (1 << self.inputs) - (1 << self._fixed))
@@ -130,14 +128,6 @@ class Program:
 
         self._spread(len(rows), 3, run)
         return self._angles.pull_back(rows, slopes)[:, self._fixed :]
-
-
-def statevectors(circuit: QuantumCircuit, values: ArrayLike) -> Array:
-    """The states of a parameterised circuit, one for each row of `values`.
-
-    Columns follow `circuit.parameters`, and amplitudes Qiskit's qubit order.
-    """
-    return compiled(circuit).states(values)
 
 
 _recent: list[tuple[tuple[object, ...], Program]] = []

@@ -55,10 +55,12 @@ def _matrix(primitive: Primitive, tape: Tape) -> Array:
         diagonal = primitive.matrix.ndim == 1 and len(primitive.qubits) <= 2
         return np.diag(primitive.matrix) if diagonal else primitive.matrix
     if primitive.kind in _PLANES:
-        (a, b), angle = _PLANES[primitive.kind], tape.constants[primitive.angle]
+        (a, b) = _PLANES[primitive.kind]
+        angle = tape.constants[primitive.angle]
         turn = np.eye(4)
         turn[a, a] = turn[b, b] = math.cos(angle)
-        turn[b, a], turn[a, b] = math.sin(angle), -math.sin(angle)
+        turn[b, a] = math.sin(angle)
+        turn[a, b] = -math.sin(angle)
         return turn
     unitary = np.asarray(_CX if primitive.kind == "cx" else primitive.matrix, complex)
     return _unitary_transfer(unitary.tobytes(), len(primitive.qubits))
@@ -112,7 +114,9 @@ class Evolution:
     ) -> None:
         self.size = 4 ** len(places)
         steps: list[tuple[int, ...]] = []
-        lines, sources, weights = [np.empty((0, 2), int)], [np.empty(0, int)], [np.empty(0)]
+        lines = [np.empty((0, 2), int)]
+        sources = [np.empty(0, int)]
+        weights = [np.empty(0)]
         registers: dict[int, int] = {}
         line_count = entry_count = 0
         for primitive in _fused(primitives, tape)[:: -1 if backwards else 1]:
@@ -129,7 +133,8 @@ class Evolution:
             lines.append(np.column_stack([offsets, ends]))
             sources.append(offsets[nonzero[-1]])
             weights.append(matrix[nonzero])
-            line_count, entry_count = line_count + len(offsets), int(ends[-1])
+            line_count = line_count + len(offsets)
+            entry_count = int(ends[-1])
         self.cost = self.size * (len(steps) + 1)
         self._angles = tape.freeze(list(registers))
         self._tables = (
@@ -168,7 +173,8 @@ def _evolve(
     part: int,
     parts: int,
 ) -> None:
-    width, zero = 2 * width_of(work), splat(work, 0.0, 0.0)
+    width = 2 * width_of(work)
+    zero = splat(work, 0.0, 0.0)
     for first in range(part * width, len(out), parts * width):
         at = 2 * angles.shape[1]
         spare = at + size + 5
@@ -194,11 +200,15 @@ def _evolve(
 
 @kernel
 def _rotate(work: Array, at: int, step: Array) -> None:
-    free, first, second = step[0], at + step[2], at + step[3]
-    cosine, sine = load(work, 2 * step[1]), load(work, 2 * step[1] + 1)
+    free = step[0]
+    first = at + step[2]
+    second = at + step[3]
+    cosine = load(work, 2 * step[1])
+    sine = load(work, 2 * step[1] + 1)
     base = 0
     while True:
-        a, b = load(work, first + base), load(work, second + base)
+        a = load(work, first + base)
+        b = load(work, second + base)
         store(work, first + base, cosine * a - sine * b)
         store(work, second + base, cosine * b + sine * a)
         # The next number that has only bits of `free`.
@@ -212,7 +222,8 @@ def _transfer(
     work: Array, at: int, to: int, step: Array, lines: Array, sources: Array, weights: Array
 ) -> None:
     """Four bases at a time, which hides the latency of each sum; with fewer, they repeat."""
-    free, a = step[0], 0
+    free = step[0]
+    a = 0
     while True:
         b = (a - free) & free
         c = (b - free) & free
@@ -221,15 +232,12 @@ def _transfer(
         for line in range(step[2], step[3]):
             w = x = y = z = splat(work, 0.0, 0.0)
             while entry < lines[line, 1]:
-                weight, source = splat(work, weights[entry], weights[entry]), at + sources[entry]
-                w, x = (
-                    fma(weight, load(work, source + a), w),
-                    fma(weight, load(work, source + b), x),
-                )
-                y, z = (
-                    fma(weight, load(work, source + c), y),
-                    fma(weight, load(work, source + d), z),
-                )
+                weight = splat(work, weights[entry], weights[entry])
+                source = at + sources[entry]
+                w = fma(weight, load(work, source + a), w)
+                x = fma(weight, load(work, source + b), x)
+                y = fma(weight, load(work, source + c), y)
+                z = fma(weight, load(work, source + d), z)
                 entry += 1
             target = to + lines[line, 0]
             store(work, target + a, w)

@@ -21,7 +21,8 @@ _TIMING = ("granularity", "min_length", "pulse_alignment", "acquire_alignment")
 
 def describe(backend: Any) -> dict[str, Any]:
     """A backend's calibration as JSON, in seconds and hertz."""
-    target, properties = backend.target, backend.properties()
+    target = backend.target
+    properties = backend.properties()
     gates: list[Any] = []
     for name in _GATES:
         source = name if name in target else _OLD_NAMES.get(name)

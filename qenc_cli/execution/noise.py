@@ -84,7 +84,8 @@ def readout_confusions(scheduled: Scheduled, calibration: Calibration, scale: fl
 
 
 def with_chip_noise(scheduled: Scheduled, calibration: Calibration, device: Chip) -> Noisy:
-    physical, scale = scheduled.physical, device.noise_scale
+    physical = scheduled.physical
+    scale = device.noise_scale
     offsets = list(ParameterVector("offset", len(physical))) if device.detuning_khz else []
     clock = [0.0] * len(physical)
     idles: list[list[tuple[float, float]]] = [[] for _ in physical]
@@ -97,7 +98,8 @@ def with_chip_noise(scheduled: Scheduled, calibration: Calibration, device: Chip
 
     for item in scheduled.circuit.data:
         qubits = [scheduled.circuit.find_bit(qubit).index for qubit in item.qubits]
-        start, time = max(clock[qubit] for qubit in qubits), 0.0
+        start = max(clock[qubit] for qubit in qubits)
+        time = 0.0
         if item.name == "delay":
             time = float(item.params[0]) * calibration.facts["timing"]["dt"]
             # Nothing here moves a qubit that is still in |0⟩.

@@ -1,15 +1,11 @@
-"""From the probabilities of outcomes to estimates: shot noise and readout mitigation."""
+"""From the probabilities of outcomes to estimates, with the noise of their shots."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from qenc_cli.arrays import Array
-from qenc_cli.errors import RunError
 from qenc_cli.execution.questions import Request
-
-Executor = Callable[[Sequence[Request]], list[Array]]
 
 
 def grouped(observables: Array) -> tuple[Array, Array]:
@@ -44,14 +40,3 @@ def mirrored(request: Request, answer: Array) -> Array:
 def confusion(zero_as_one: float, one_as_zero: float) -> Array:
     """P(read i | was j)."""
     return np.array([[1 - zero_as_one, one_as_zero], [zero_as_one, 1 - one_as_zero]])
-
-
-def mitigated(observables: Array, confusions: Sequence[Array]) -> Array:
-    """Observables whose means under readout error are the given ones' means without it."""
-    table = observables.reshape(-1, *[2] * len(confusions))
-    for bit, matrix in enumerate(confusions):
-        if abs(np.linalg.det(matrix)) < 1e-6:
-            raise RunError("`readout_mitigation` cannot undo a readout that is wholly random.")
-        axis = len(confusions) - bit
-        table = np.moveaxis(np.tensordot(table, np.linalg.inv(matrix), (axis, 0)), -1, axis)
-    return table.reshape(observables.shape)

@@ -1,32 +1,34 @@
 """What a model may ask about encoded rows, and the circuits with which a device would answer.
 
 A question has a left side, the data's parameters, and a right side, the weights or other data.
-Its answer has a value for each left row, right row and observable.
+Its answer has a value for each left row, right row and observable. Questions only describe; each
+backend compiles them in its own way.
 """
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
 
 from qenc_cli.arrays import Array
-from qenc_cli.engine.program import Program
+from qenc_cli.execution.observables import AllZero, Observables, PauliZ
 
 ENCODED = "encoded"
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """A circuit, the qubits to measure, and observables: a row of values for each outcome."""
+    """A circuit, the qubits to measure, and what to estimate from their outcomes."""
 
     circuit: QuantumCircuit
     left: Sequence[Parameter]
     right: Sequence[Parameter]
     measured: Sequence[int]
-    observables: Array
+    observables: Observables
 
 
 def _copy(circuit: QuantumCircuit, name: str) -> tuple[QuantumCircuit, list[Parameter]]:
@@ -41,13 +43,73 @@ def _load(circuit: QuantumCircuit, data: QuantumCircuit, qubits: range) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Overlap:
+class Question(ABC):
+    data: QuantumCircuit
+
+    @property
+    def width(self) -> int:
+        """The qubits that a device needs."""
+        return self.data.num_qubits
+
+    @property
+    def state_width(self) -> int:
+        """The qubits of the states from which the exact answer follows."""
+        return self.width
+
+    @property
+    def is_of_mixed_states(self) -> bool:
+        """Whether a simulated device answers from the noisy states, with a flawless test."""
+        return False
+
+    @cached_property
+    @abstractmethod
+    def experiments(self) -> list[Experiment]:
+        """The circuits that a device runs for each pair of a left and a right row."""
+
+    @cached_property
+    def preparation(self) -> Experiment:
+        """The encoding alone, with nothing measured."""
+        data, left = _copy(self.data, "a")
+        circuit = QuantumCircuit(data.num_qubits)
+        _load(circuit, data, range(data.num_qubits))
+        return Experiment(circuit, left, [], [], AllZero())
+
+    @property
+    def gates_a_row(self) -> float:
+        """About how many passes over a state one left row takes. Fusion halves an encoding's."""
+        return len(self.data.data) / 2
+
+    def narrower(self) -> "Question | None":
+        """The same question by compute–uncompute, if this is a swap test."""
+        return None
+
+    def resolution(self, shots: int) -> float:
+        """The least probability or fidelity that this many shots can tell from zero."""
+        return 1 / shots
+
+    def summary(self, answer: Array) -> dict[str, float]:
+        """Figures of an answer that scores.csv has columns for."""
+        return {}
+
+
+class Trainable(Question):
+    """A question whose right side may be weights."""
+
+    @property
+    @abstractmethod
+    def trained(self) -> list[QuantumCircuit]: ...
+
+    @abstractmethod
+    def with_trained(self, circuits: list[QuantumCircuit]) -> Self: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap(Trainable):
     """The fidelity of each data state with each state of `other`, or of the data itself.
 
-    With `mixed`, a simulated device gives Tr(ρ·σ) of the noisy states, with a flawless test.
+    With `mixed`, it is Tr(ρ·σ) of the noisy states.
     """
 
-    data: QuantumCircuit
     other: QuantumCircuit | None
     method: Literal["swap", "inverse"]
     mixed: bool = False
@@ -56,15 +118,13 @@ class Overlap:
     def width(self) -> int:
         return 2 * self.data.num_qubits + 1 if self.method == "swap" else self.data.num_qubits
 
-    @cached_property
-    def data_program(self) -> Program:
-        return Program(self.data)
+    @property
+    def state_width(self) -> int:
+        return self.data.num_qubits
 
-    @cached_property
-    def other_program(self) -> Program:
-        if self.other is None:
-            return self.data_program
-        return Program(self.other, trained=self.other.num_parameters)
+    @property
+    def is_of_mixed_states(self) -> bool:
+        return self.mixed
 
     @cached_property
     def experiments(self) -> list[Experiment]:
@@ -75,7 +135,7 @@ class Overlap:
         if self.method == "inverse":
             _load(circuit, data, range(n))
             circuit.compose(other.inverse(), inplace=True)
-            return [Experiment(circuit, left, right, range(n), np.eye(1, 1 << n))]
+            return [Experiment(circuit, left, right, range(n), AllZero())]
         if self.other is None:
             _load(circuit, other, range(1, n + 1))
         else:
@@ -85,97 +145,74 @@ class Overlap:
         for qubit in range(1, n + 1):
             circuit.cswap(0, qubit, qubit + n)
         circuit.h(0)
-        return [Experiment(circuit, left, right, [0], np.array([[1.0, -1.0]]))]
-
-    @cached_property
-    def preparation(self) -> Experiment:
-        data, left = _copy(self.data, "a")
-        circuit = QuantumCircuit(data.num_qubits)
-        _load(circuit, data, range(data.num_qubits))
-        return Experiment(circuit, left, [], [], np.ones((1, 1)))
+        return [Experiment(circuit, left, right, [0], PauliZ())]
 
     @property
     def trained(self) -> list[QuantumCircuit]:
         return [] if self.other is None else [self.other]
 
-    def with_trained(self, circuits: list[QuantumCircuit]) -> "Overlap":
+    def with_trained(self, circuits: list[QuantumCircuit]) -> Self:
         return replace(self, other=circuits[0])
+
+    def narrower(self) -> "Overlap | None":
+        return replace(self, method="inverse") if self.method == "swap" and not self.mixed else None
+
+    def resolution(self, shots: int) -> float:
+        return shots**-0.5 if self.method == "swap" else 1 / shots
+
+    def summary(self, answer: Array) -> dict[str, float]:
+        mean = float(answer.mean())
+        return {"p_zero": (1 + mean) / 2 if self.method == "swap" else mean}
 
 
 @dataclass(frozen=True, eq=False)
-class Readout:
-    """The probability of each class, after the data and a trained block, repeated for each block.
+class Readout(Trainable):
+    """The `observables` of the lowest `measured` qubits, after the data and each trained block.
 
-    The blocks share one vector of weights. `classes` names the class of each outcome of the lowest
-    qubits.
+    The data is loaded again before each block, and the blocks share one vector of weights.
     """
 
-    data: QuantumCircuit
-    trained: list[QuantumCircuit]
-    classes: Array
+    blocks: list[QuantumCircuit]
+    observables: Observables
+    measured: int
 
     @property
     def width(self) -> int:
-        return self.trained[0].num_qubits
+        return self.blocks[0].num_qubits
 
-    @cached_property
-    def data_program(self) -> Program:
-        return Program(QuantumCircuit(self.width).compose(self.data, range(self.data.num_qubits)))
-
-    def _circuit(self, from_start: bool) -> tuple[QuantumCircuit, list[Parameter], list[Parameter]]:
+    def circuit(self, from_start: bool) -> tuple[QuantumCircuit, list[Parameter], list[Parameter]]:
+        """With its left and right parameters; unless `from_start`, without the first encoding."""
         data, left = _copy(self.data, "a")
         circuit = QuantumCircuit(self.width)
-        for index, block in enumerate(self.trained):
+        for index, block in enumerate(self.blocks):
             if index or from_start:
                 _load(circuit, data, range(data.num_qubits))
             circuit.compose(block, inplace=True)
         return circuit, left, [p for p in circuit.parameters if p not in set(left)]
 
     @cached_property
-    def rest_program(self) -> Program:
-        """All that follows the first encoding. It reads the data only if that is uploaded again."""
-        circuit, left, right = self._circuit(from_start=False)
-        return Program(circuit, [*left, *right] if len(self.trained) > 1 else right, len(right))
-
-    def rest_values(self, left: Array, weights: Array) -> Array:
-        return np.hstack([left, weights]) if len(self.trained) > 1 else weights
-
-    @cached_property
-    def members(self) -> Array:
-        """Which basis states belong to each class."""
-        whole = np.resize(self.classes, 1 << self.width)
-        return (whole == np.arange(self.classes.max() + 1)[:, None]).astype(float)
-
-    @cached_property
     def experiments(self) -> list[Experiment]:
-        measured = range(len(self.classes).bit_length() - 1)
-        observables = self.members[:, : len(self.classes)]
-        return [Experiment(*self._circuit(from_start=True), measured, observables)]
-
-    def with_trained(self, circuits: list[QuantumCircuit]) -> "Readout":
-        return replace(self, trained=circuits)
-
-
-@dataclass(frozen=True, eq=False)
-class Bloch:
-    """⟨X⟩ of every qubit, then ⟨Y⟩, then ⟨Z⟩. There is no right side."""
-
-    data: QuantumCircuit
+        return [Experiment(*self.circuit(from_start=True), range(self.measured), self.observables)]
 
     @property
-    def width(self) -> int:
-        return self.data.num_qubits
+    def gates_a_row(self) -> float:
+        encoding = len(self.data.data) / 2
+        return sum(encoding + len(block.data) for block in self.blocks)
 
-    @cached_property
-    def data_program(self) -> Program:
-        return Program(self.data)
+    @property
+    def trained(self) -> list[QuantumCircuit]:
+        return self.blocks
+
+    def with_trained(self, circuits: list[QuantumCircuit]) -> Self:
+        return replace(self, blocks=circuits)
+
+
+class Bloch(Question):
+    """⟨X⟩ of every qubit, then ⟨Y⟩, then ⟨Z⟩. There is no right side."""
 
     @cached_property
     def experiments(self) -> list[Experiment]:
         qubits = range(self.width)
-        signs = np.array(
-            [np.resize(np.array([1, -1], np.int8).repeat(1 << q), 1 << self.width) for q in qubits]
-        )
         data, left = _copy(self.data, "a")
         experiments = []
         for turns in (["h"], ["sdg", "h"], []):
@@ -183,29 +220,27 @@ class Bloch:
             _load(circuit, data, qubits)
             for turn in turns:
                 getattr(circuit, turn)(qubits)
-            experiments.append(Experiment(circuit, left, [], qubits, signs))
+            experiments.append(Experiment(circuit, left, [], qubits, PauliZ()))
         return experiments
 
 
-Question = Overlap | Readout | Bloch
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """`shots` is None for exact answers, and `sequence` None for no dynamical decoupling."""
-
-    shots: int | None = None
-    sequence: str | None = None
-    mitigate: bool = False
+# From the observables' table and each measured qubit's readout errors, to the table to use.
+Correction = Callable[[Array, Sequence[Array]], Array]
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """With `symmetric`, the two sides are the same rows, and each pair is measured once."""
+    """A question about some rows. With `symmetric`, both sides are the same rows.
+
+    Models state the rows and `rng`. The rest is filled in by the wrappers of a backend: `shots`
+    (None for the exact answer), the `sequence` of dynamical decoupling, and a readout `correction`.
+    """
 
     question: Question
     left: Array
     right: Array = field(default_factory=lambda: np.empty((1, 0)))
     symmetric: bool = False
-    sampling: Sampling = field(default_factory=Sampling)
     rng: np.random.Generator | None = None
+    shots: int | None = None
+    sequence: str | None = None
+    correction: Correction | None = None

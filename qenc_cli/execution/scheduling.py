@@ -56,7 +56,8 @@ def _routed(experiment: Experiment, calibration: Calibration) -> tuple[QuantumCi
     logical.measure(read, range(len(read)))
     with _TRANSPILING:
         routed = _transpiler(calibration, logical.num_qubits)[1].run(logical)
-    bare, places = QuantumCircuit(routed.num_qubits), {}
+    bare = QuantumCircuit(routed.num_qubits)
+    places = {}
     for item in routed.data:
         qubits = [routed.find_bit(qubit).index for qubit in item.qubits]
         if item.name == "measure":
@@ -72,7 +73,8 @@ def _padding(sequence: str | None, target: Target) -> Any:
     if sequence == "staggered":
         return passes.ContextAwareDynamicalDecoupling(target, min_duration=0)
     axes = _SEQUENCES[sequence]
-    gates, spacing = [], []
+    gates = []
+    spacing = []
     for index, axis in enumerate(axes):
         pulse = [RZGate(axis), XGate(), RZGate(-axis)] if axis else [XGate()]
         gates += pulse
@@ -84,7 +86,8 @@ def _padding(sequence: str | None, target: Target) -> Any:
 @lru_cache(256)
 def schedule(experiment: Experiment, calibration: Calibration, sequence: str | None) -> Scheduled:
     width = experiment.circuit.num_qubits
-    target, physical = _transpiler(calibration, width)[0], best_qubits(calibration, width)
+    target = _transpiler(calibration, width)[0]
+    physical = best_qubits(calibration, width)
     routed, measured = _routed(experiment, calibration)
     padded = PassManager(
         [passes.ALAPScheduleAnalysis(target=target), _padding(sequence, target)]

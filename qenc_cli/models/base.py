@@ -1,115 +1,144 @@
-"""What every model does: fit, state its request, and decode the answer."""
+"""What every model does: fit, state its request, decode the answer, and know what that costs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
+from typing import Generic, TypeVar
 
 from qenc_cli.arrays import Array, Arrays, stream
-from qenc_cli.config.models import Training
+from qenc_cli.config.models import ModelSettings, Training
 from qenc_cli.encodings.base import Encoding
-from qenc_cli.execution import ideal
-from qenc_cli.execution.objectives import Venue
+from qenc_cli.execution.backends.base import Backend
+from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.questions import Question, Request
+from qenc_cli.models.tasks import Folds, LearningTask
 
-Folds = Sequence[tuple[Array, Array]]
+S = TypeVar("S", bound=ModelSettings)
+# The scores that pick each row's class, and its class probabilities.
+Decision = tuple[Array, Array]
+SECONDS_A_CALL = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    """Training rows. `y` counts classes from 0, and every class occurs."""
+class TrainingSet:
+    """`y` counts classes from 0, and every class occurs.
 
-    x: Array
+    With `keep_scale`, the user chose how `X` is scaled, and an encoding changes that only if it
+    must.
+    """
+
+    X: Array
     y: Array
     seed: int
     groups: Array | None = None
+    keep_scale: bool = False
 
-    def part(self, rows: Array) -> "Lesson":
-        return replace(self, x=self.x[rows], y=self.y[rows], groups=None)
-
-
-def unit_range(x: Array) -> Arrays:
-    """Features already in [0, 1] stay as they are; others are min-max scaled on these rows."""
-    if x.min() >= 0 and x.max() <= 1:
-        return {"low": np.zeros(x.shape[1]), "span": np.ones(x.shape[1])}
-    span = np.ptp(x, axis=0)
-    return {"low": x.min(axis=0), "span": np.where(span > 0, span, 1.0)}
+    def subset(self, rows: Array) -> "TrainingSet":
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], groups=groups)
 
 
-def circuit_values(encoding: Encoding, ranges: Arrays, x: Array) -> Array:
-    if encoding.input_range is not None:
-        low, high = encoding.input_range
-        x = low + (high - low) * np.clip((x - ranges["low"]) / ranges["span"], 0, 1)
-    return encoding.values(x)
-
-
-def measure(requests: Sequence[Request], lessons: Sequence[Lesson], venue: Venue) -> list[Array]:
-    """One request for each lesson, with shots from that lesson's seed."""
-    return venue.executor(
-        [
-            replace(request, sampling=venue.sampling, rng=stream(lesson.seed, "training shots"))
-            for request, lesson in zip(requests, lessons, strict=True)
-        ]
+def measure(
+    requests: Sequence[Request], training_sets: Sequence[TrainingSet], backend: Backend
+) -> list[Array]:
+    """One request for each training set, with shots from that set's seed."""
+    pairs = zip(requests, training_sets, strict=True)
+    return backend.run(
+        [replace(request, rng=stream(train.seed, "training shots")) for request, train in pairs]
     )
 
 
-def choose(scores: Array, rng: np.random.Generator) -> Array:
-    """The class of highest score along the last axis; a tie favours none."""
-    tied = scores >= scores.max(axis=-1, keepdims=True) - 1e-12
-    if tied.sum() == tied[..., 0].size:
-        return tied.argmax(axis=-1)
-    return (tied * (1 + rng.random(scores.shape))).argmax(axis=-1)
+class Model(ABC, Generic[S]):
+    """Holds settings and circuits only. What is fitted is a dictionary of arrays, a `fit`.
 
+    A classical baseline has neither an encoding nor a question.
+    """
 
-class Model(ABC):
-    """Holds settings and circuits only. What is fitted is a dictionary of arrays."""
+    question: Question | None = None
 
-    question: Question | None
+    def __init__(
+        self, settings: S, encoding: Encoding | None, training: Training, task: LearningTask
+    ) -> None:
+        self.settings = settings
+        self.encoding = encoding
+        self.training = training
+        self.task = task
 
-    def __init__(self, settings: Any, encoding: Any, training: Training, classes: int) -> None:
-        self.settings, self.encoding = settings, encoding
-        self.training, self.classes = training, classes
+    def sample_weight(self, y: Array) -> Array:
+        return self.task.sample_weight(y, self.training.class_weight)
 
-    def importance(self, y: Array) -> Array:
-        """Each row's weight, 1 on average."""
-        if self.training.class_weight == "none":
-            return np.ones(len(y))
-        return (len(y) / self.classes / np.bincount(y, minlength=self.classes).clip(1))[y]
+    def fit_encoding(self, train: TrainingSet) -> Arrays:
+        return self.encoding.fit(train.X, train.keep_scale) if self.encoding else {}
 
-    def values(self, fit: Arrays, x: Array) -> Array:
-        return circuit_values(self.encoding, fit, x)
-
-    @abstractmethod
-    def fit(self, lessons: Sequence[Lesson], venue: Venue) -> list[Arrays]: ...
+    def values(self, fit: Arrays, X: Array) -> Array:
+        """The encoding's circuit parameters for these rows."""
+        assert self.encoding is not None
+        return self.encoding.values(X, fit)
 
     @abstractmethod
-    def ask(self, fit: Arrays, x: Array) -> Request | None:
+    def fit(self, training_sets: Sequence[TrainingSet], backend: Backend) -> list[Arrays]:
+        """A fit for each training set. They share calls to `backend`, and nothing else."""
+
+    @abstractmethod
+    def request(self, fit: Arrays, X: Array) -> Request | None:
         """What must be measured to classify these rows; nothing, for a baseline."""
 
     @abstractmethod
-    def decode(self, fit: Arrays, answer: Array, shots: int | None) -> tuple[Array, Array]:
-        """The scores that pick each row's class, and its class probabilities.
-
-        A baseline's answer is the rows themselves.
-        """
+    def decode(self, fit: Arrays, answer: Array, shots: int | None) -> Decision:
+        """A baseline's answer is the rows themselves."""
 
     @abstractmethod
-    def held_out(
+    def cross_val_scores(
         self,
-        lessons: Sequence[Lesson],
+        training_sets: Sequence[TrainingSet],
         folds: Sequence[Folds],
-        variants: Sequence[Any],
-        venue: Venue,
+        variants: Sequence[S],
+        backend: Backend,
     ) -> list[Array]:
-        """For each lesson, every row's class scores, from `venue`, when its fold is left out.
+        """For each training set, (variants, rows, classes): the scores of rows when left out.
 
-        `variants` are settings that differ from this model's only after the circuits have run, and
-        make the first axis.
+        Fits are ideal, and left-out rows are measured on `backend`. `variants` are settings that
+        differ from this model's only after the circuits have run. Rows in no fold are left unset.
         """
 
-    def predict(self, fit: Arrays, x: Array) -> tuple[Array, Array]:
+    def predict(self, fit: Arrays, X: Array) -> Decision:
         """`decode` of the ideal, exact answer."""
-        request = self.ask(fit, x)
-        return self.decode(fit, x if request is None else ideal.answer(request), None)
+        request = self.request(fit, X)
+        return self.decode(fit, X if request is None else IDEAL.run([request])[0], None)
+
+    def by_epoch(self, fit: Arrays, X: Array) -> Decision | None:
+        """`predict` after each epoch, (epochs + 1, rows, classes), if it trains in epochs."""
+        return None
+
+    def require_trainable(self, n_train: int) -> None:
+        """Raise an `InputError` if these are more training rows than it can take."""
+
+    def right_rows(self, n_train: int) -> int:
+        """At most how many rows the right side of its requests has."""
+        return 1
+
+    def circuits_a_row(self, n_train: int) -> int:
+        """At most how many circuits a device runs to classify one row."""
+        return self.right_rows(n_train) * len(self.question.experiments) if self.question else 0
+
+    def training_circuits(self, n_train: int) -> tuple[int, int]:
+        """On a device: the circuits of one pass over the rows, and how many passes."""
+        return n_train * self.circuits_a_row(n_train), 1
+
+    @abstractmethod
+    def fit_seconds(self, n_train: int, n_sets: int) -> float:
+        """Roughly how long one ideal fit takes on one core, when `n_sets` are fitted together."""
+
+    def predict_seconds(self, rows: int, n_train: int, backend: Backend) -> float:
+        if self.question is None:
+            return 0.0
+        return backend.seconds(self.question, rows, self.circuits_a_row(n_train))
+
+    def numbers_held(self, rows: int, n_train: int, n_answers: int) -> float:
+        """Roughly how many floats it holds for so many rows, with `n_answers` for each at once."""
+        if self.question is None:
+            return 0.0
+        return (
+            rows * self.circuits_a_row(n_train) * (4 + n_answers)
+            + 16 * 2**self.question.state_width
+        )

@@ -17,10 +17,11 @@ from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.study import MODEL, TRAINING
 from qenc_cli.engine.program import require_real
 from qenc_cli.errors import InputError
-from qenc_cli.execution.objectives import Venue
-from qenc_cli.models.base import Lesson, Model, choose
+from qenc_cli.execution.backends.ideal import IDEAL
+from qenc_cli.models.base import Model, TrainingSet
 from qenc_cli.models.circuit_grids import allow_circuits_in_grids
-from qenc_cli.models.recipes import make
+from qenc_cli.models.registry import build_model
+from qenc_cli.models.tasks import Classification
 
 allow_circuits_in_grids()
 
@@ -46,8 +47,9 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         model = MODEL.single({"name": self._name, **options})
         return Recipe(ENCODING.single(encoding), model, TRAINING.single(training))
 
-    def _model(self) -> Model:
-        return make(self.recipe_, self.n_features_in_, len(self.classes_))
+    def _model(self) -> Model[Any]:
+        task = Classification(tuple(map(str, self.classes_)))
+        return build_model(self.recipe_, self.n_features_in_, task)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to real features `X`, (rows, features), and their labels `y`, (rows,)."""
@@ -60,7 +62,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         self.seed_ = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
         self.recipe_ = self._recipe()
-        self.fitted_ = self._model().fit([Lesson(x, codes, self.seed_)], Venue())[0]
+        self.fitted_ = self._model().fit([TrainingSet(x, codes, self.seed_)], IDEAL)[0]
         return self
 
     def _decide(self, X: ArrayLike) -> tuple[Array, Array]:
@@ -71,7 +73,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Array:
         scores = self._decide(X)[0]
-        return self.classes_[choose(scores, stream(self.seed_, "ties"))]
+        return self.classes_[self._model().task.predict(scores, stream(self.seed_, "ties"))]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         return self._decide(X)[1]
@@ -105,10 +107,16 @@ class QuClassiClassifier(_Trained):
         batch_size: int | str = "auto",
         random_state: Any = 0,
     ) -> None:
-        self.encoding, self.scale, self.random_state = encoding, scale, random_state
-        self.style, self.layers = style, layers
-        self.epochs, self.learning_rate, self.batch_size = epochs, learning_rate, batch_size
-        self.optimizer, self.loss = optimizer, loss
+        self.encoding = encoding
+        self.scale = scale
+        self.random_state = random_state
+        self.style = style
+        self.layers = layers
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.optimizer = optimizer
+        self.loss = loss
 
 
 class VariationalClassifier(_Trained):
@@ -134,11 +142,20 @@ class VariationalClassifier(_Trained):
         balanced: bool = True,
         random_state: Any = 0,
     ) -> None:
-        self.encoding, self.scale, self.random_state = encoding, scale, random_state
-        self.ansatz, self.reps, self.entanglement = ansatz, reps, entanglement
-        self.readout, self.reupload, self.balanced = readout, reupload, balanced
-        self.epochs, self.learning_rate, self.batch_size = epochs, learning_rate, batch_size
-        self.optimizer, self.loss = optimizer, loss
+        self.encoding = encoding
+        self.scale = scale
+        self.random_state = random_state
+        self.ansatz = ansatz
+        self.reps = reps
+        self.entanglement = entanglement
+        self.readout = readout
+        self.reupload = reupload
+        self.balanced = balanced
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.optimizer = optimizer
+        self.loss = loss
 
 
 class QuantumKernelClassifier(_Classifier):
@@ -157,8 +174,13 @@ class QuantumKernelClassifier(_Classifier):
         balanced: bool = True,
         random_state: Any = 0,
     ) -> None:
-        self.encoding, self.scale, self.random_state = encoding, scale, random_state
-        self.kernel, self.C, self.gamma, self.balanced = kernel, C, gamma, balanced
+        self.encoding = encoding
+        self.scale = scale
+        self.random_state = random_state
+        self.kernel = kernel
+        self.C = C
+        self.gamma = gamma
+        self.balanced = balanced
 
     def decision_function(self, X: ArrayLike) -> Array:
         scores = self._decide(X)[0]

@@ -34,7 +34,8 @@ def basic(y: Array, predicted: Array, probabilities: Array) -> Arrays:
 
 
 def _auc(positive: Array, scores: Array) -> float:
-    others, own = np.sort(scores[~positive]), scores[positive]
+    others = np.sort(scores[~positive])
+    own = scores[positive]
     beaten = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
     return float(beaten.mean() / 2 / len(others))
 
@@ -43,7 +44,8 @@ def full(y: Array, predicted: Array, probabilities: Array) -> dict[str, float | 
     """F1 and ROC-AUC are means over the classes, each against the rest."""
     classes = probabilities.shape[1]
     actual, called = (np.bincount(labels, minlength=classes) for labels in (y, predicted))
-    hits, seen = np.bincount(y[predicted == y], minlength=classes), actual + called > 0
+    hits = np.bincount(y[predicted == y], minlength=classes)
+    seen = actual + called > 0
     # Rounded, so that rows with the same state tie.
     ranked = probabilities.round(12)
     areas = [_auc(y == one, ranked[:, one]) for one in range(classes) if 0 < actual[one] < len(y)]

@@ -9,6 +9,7 @@ from qenc_cli.arrays import Array
 from qenc_cli.config import models as schema
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.execution.questions import Overlap
+from qenc_cli.models.tasks import LearningTask
 from qenc_cli.models.trained import TrainedModel
 
 _PAIR_GATES = {
@@ -23,22 +24,39 @@ def learned_state(qubits: int, style: str, layers: int) -> QuantumCircuit:
     layer = [(gate, (qubit,)) for qubit in range(qubits) for gate in ("ry", "rz")]
     for gates in _PAIR_GATES[style]:
         layer += [(gate, pair) for pair in pairwise(range(qubits)) for gate in gates]
-    circuit, weights = QuantumCircuit(qubits), ParameterVector("w", layers * len(layer))
+    circuit = QuantumCircuit(qubits)
+    weights = ParameterVector("w", layers * len(layer))
     for (gate, wires), weight in zip(layers * layer, weights, strict=True):
         getattr(circuit, gate)(weight, *wires)
     return circuit
 
 
-class QuClassi(TrainedModel):
+class QuClassi(TrainedModel[schema.QuClassi]):
+    # A step takes only an inner product with each row's state.
+    work_a_row = 0.05
+
     def __init__(
-        self, settings: schema.QuClassi, encoding: Encoding, training: schema.Training, classes: int
+        self,
+        settings: schema.QuClassi,
+        encoding: Encoding,
+        training: schema.Training,
+        task: LearningTask,
     ) -> None:
-        super().__init__(settings, encoding, training, classes)
+        super().__init__(settings, encoding, training, task)
         state = learned_state(encoding.circuit.num_qubits, settings.style, settings.layers)
         self.question = Overlap(encoding.circuit, state, settings.overlap)
-        self.weight_count = state.num_parameters
+        self.n_weights = state.num_parameters
 
     def learners(self, y: Array) -> list[tuple[Array, Array]]:
         """Each state sees its own class only, so the classes count equally whatever their sizes."""
-        members = [np.flatnonzero(y == label) for label in range(self.classes)]
+        members = [np.flatnonzero(y == label) for label in range(self.task.n_outputs)]
         return [(rows, np.ones(len(rows))) for rows in members]
+
+    def targets(self, y: Array) -> Array:
+        return np.zeros_like(y)
+
+    def right_rows(self, n_train: int) -> int:
+        return self.task.n_outputs
+
+
+build = QuClassi

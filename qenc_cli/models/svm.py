@@ -1,73 +1,47 @@
-"""scikit-learn's SVM, kept as plain arrays: storing one then needs no pickle."""
-
-from itertools import combinations
-from typing import Any
+"""A support vector machine with an RBF kernel."""
 
 import numpy as np
-from scipy.special import softmax
-from sklearn import config_context
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.svm import SVC
 
 from qenc_cli.arrays import Array, Arrays
+from qenc_cli.config.models import Qsvm, Svm
+from qenc_cli.execution.backends.base import Backend
+from qenc_cli.models import svc
+from qenc_cli.models.base import Decision
+from qenc_cli.models.on_features import Examples, OnFeatures, squared_distances
 
-_CALIBRATION_FOLDS = 3
-# libsvm may never settle on a kernel that is nearly constant.
-_MOST_ITERATIONS = 5_000_000
-
-
-def positive_semidefinite(matrix: Array) -> Array:
-    """The nearest such matrix to a measured kernel."""
-    values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
-    root = vectors * np.sqrt(values.clip(0))
-    return root @ root.T
+# Up to here a Gram matrix from BLAS is quicker than libsvm's own kernel, and small enough.
+_MOST_FOR_GRAM = 4000
 
 
-def fit(
-    data: Array, y: Array, importance: Array, c: float, calibrate: bool, **kernel: Any
-) -> Arrays:
-    """`data` is a Gram matrix, unless `kernel` has other arguments for SVC.
+def rbf_width(X: Array) -> float:
+    """scikit-learn's `gamma="scale"`."""
+    return float(1 / (X.shape[1] * X.var())) if X.var() > 1e-20 else 1.0
 
-    The result has the array `unconverged` if libsvm was stopped at its cap.
-    """
-    machine = SVC(
-        C=c, max_iter=_MOST_ITERATIONS, random_state=0, **(kernel or {"kernel": "precomputed"})
-    )
-    folds, sharpness = min(_CALIBRATION_FOLDS, np.bincount(y).min()), 1.0
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        if calibrate and folds > 1:
-            # One temperature, so the likeliest class is always the decision function's.
-            whole = CalibratedClassifierCV(machine, method="temperature", cv=folds, ensemble=False)
-            calibrated = whole.fit(data, y, sample_weight=importance).calibrated_classifiers_[0]
-            machine, sharpness = calibrated.estimator, float(calibrated.calibrators[0].beta_)
+
+def rbf_kernel(a: Array, b: Array, gamma: float | Array) -> Array:
+    return np.exp(-gamma * squared_distances(a, b))
+
+
+class RbfSvm(OnFeatures[Svm | Qsvm]):
+    def learn(self, settings: Svm | Qsvm, examples: Examples) -> Arrays:
+        X = examples.X
+        gamma = settings.gamma * rbf_width(X)
+        rest = (examples.y, examples.sample_weight, settings.C, examples.calibrate)
+        if len(X) <= _MOST_FOR_GRAM:
+            machine = svc.fit(rbf_kernel(X, X, gamma), *rest)
         else:
-            machine.fit(data, y, sample_weight=importance)
-    owner = y[machine.support_]
-    duels = list(combinations(range(len(machine.classes_)), 2))
-    # scikit-learn turns the signs round when there are only two classes.
-    sign = -1 if len(duels) == 1 else 1
-    duals = machine.dual_coef_
-    columns = [(owner == a) * duals[b - 1] + (owner == b) * duals[a] for a, b in duels]
-    unconverged: Arrays = {"unconverged": np.array(True)} if machine.fit_status_ else {}
-    return unconverged | {
-        "support": machine.support_,
-        "duals": sign * np.transpose(columns),
-        "intercepts": sign * machine.intercept_,
-        "duels": np.array(duels),
-        "sharpness": np.array(sharpness),
-    }
+            machine = svc.fit(X, *rest, kernel="rbf", gamma=gamma)
+        return machine | {"vectors": X[machine["support"]], "gamma": np.array(gamma)}
+
+    def decide(self, fit: Arrays, X: Array) -> Decision:
+        return svc.decide(fit, rbf_kernel(X, fit["vectors"], fit["gamma"]))
+
+    def fit_seconds(self, n_train: int, n_sets: int) -> float:
+        return super().fit_seconds(n_train, n_sets) + n_train**2 * svc.SECONDS_A_PAIR
+
+    def predict_seconds(self, rows: int, n_train: int, backend: Backend) -> float:
+        kernel = rows * n_train * svc.SECONDS_A_PAIR / 2
+        return super().predict_seconds(rows, n_train, backend) + kernel
 
 
-def decide(machine: Arrays, kernel: Array) -> tuple[Array, Array]:
-    """SVC's one-against-rest decision and probabilities, from the kernel with the support rows."""
-    margins = kernel @ machine["duals"] + machine["intercepts"]
-    if margins.shape[1] == 1:
-        scores = np.hstack([margins, -margins])
-    else:
-        first, second = np.eye(machine["duels"].max() + 1)[machine["duels"].T]
-        votes, confidence = (
-            (margins >= 0) @ first + (margins < 0) @ second,
-            margins @ (first - second),
-        )
-        scores = votes + confidence / (3 * (abs(confidence) + 1))
-    return scores, softmax(machine["sharpness"] * scores, axis=1)
+build = RbfSvm

@@ -2,97 +2,119 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from qenc_cli.arrays import Array, Arrays, stream
-from qenc_cli.execution import ideal
-from qenc_cli.execution.objectives import Adjoint, Objective, Shifted, Venue
-from qenc_cli.execution.questions import Overlap, Readout, Request
-from qenc_cli.models.base import Folds, Lesson, Model, measure, unit_range
+from qenc_cli.execution.backends.base import Backend
+from qenc_cli.execution.backends.ideal import IDEAL
+from qenc_cli.execution.objectives import Adjoint, Objective, Shifted, untied
+from qenc_cli.execution.questions import Request, Trainable
+from qenc_cli.models.base import Decision, Model, S, TrainingSet, measure
+from qenc_cli.models.optimizers import Loss
+from qenc_cli.models.tasks import Folds
 from qenc_cli.models.training import Learner, train
 
+_SECONDS_A_STEP = 1e-4
 
-class TrainedModel(Model):
+
+class TrainedModel(Model[S]):
     """A fit's `history` is (epochs + 1, learners, weights), and its last entry the model."""
 
-    question: Overlap | Readout
-    weight_count: int
+    question: Trainable
+    n_weights: int
+    # The share of preparing a row's state that each step spends on that row.
+    work_a_row = 1.0
 
     @abstractmethod
     def learners(self, y: Array) -> list[tuple[Array, Array]]:
-        """Each learner's rows, and their importance."""
+        """Each learner's rows, and their sample weights."""
+
+    def targets(self, y: Array) -> Array:
+        """For each row, which of the question's observables training raises."""
+        return y
 
     def resolution(self, shots: int | None) -> float:
-        """The least chance that this many shots can tell from zero."""
-        if shots is None:
-            return 0.0
-        is_swap = isinstance(self.question, Overlap) and self.question.method == "swap"
-        return shots**-0.5 if is_swap else 1 / shots
+        return 0.0 if shots is None else self.question.resolution(shots)
 
-    def fit(self, lessons: Sequence[Lesson], venue: Venue) -> list[Arrays]:
-        fits = [unit_range(lesson.x) for lesson in lessons]
+    def fit(self, training_sets: Sequence[TrainingSet], backend: Backend) -> list[Arrays]:
+        fits = [self.fit_encoding(data) for data in training_sets]
         learners: list[Learner] = []
         start = 0
-        for lesson in lessons:
-            for index, (rows, importance) in enumerate(self.learners(lesson.y)):
-                learners.append(Learner(start + rows, importance, lesson.seed, index))
-            start += len(lesson.y)
+        for data in training_sets:
+            for index, (rows, sample_weight) in enumerate(self.learners(data.y)):
+                learners.append(Learner(start + rows, sample_weight, data.seed, index))
+            start += len(data.y)
         values = np.concatenate(
-            [self.values(f, one.x) for f, one in zip(fits, lessons, strict=True)]
+            [self.values(fit, data.X) for fit, data in zip(fits, training_sets, strict=True)]
         )
-        targets = np.concatenate([lesson.y for lesson in lessons])
-        if isinstance(self.question, Overlap):
-            targets = np.zeros_like(targets)
+        targets = np.concatenate([self.targets(data.y) for data in training_sets])
         objective: Objective
-        if venue.is_exact:
+        if backend.is_exact:
             objective = Adjoint(self.question, values, targets)
         else:
-            streams = [stream(one.seed, "training shots", one.index) for one in learners]
-            objective = Shifted(self.question, values, targets, venue, streams)
-        floor = self.resolution(venue.sampling.shots)
-        history = train(objective, learners, self.weight_count, self.training, floor)
-        parts = np.split(history, len(lessons), axis=1)
+            streams = [stream(it.seed, "training shots", it.index) for it in learners]
+            objective = Shifted(self.question, values, targets, backend, streams)
+        loss = Loss(objective, self.task, self.training.loss, self.resolution(backend.shots))
+        history = train(loss, learners, self.n_weights, self.training)
+        parts = np.split(history, len(training_sets), axis=1)
         return [fit | {"history": part.copy()} for fit, part in zip(fits, parts, strict=True)]
 
-    def ask(self, fit: Arrays, x: Array) -> Request:
-        return Request(self.question, self.values(fit, x), fit["history"][-1])
+    def request(self, fit: Arrays, X: Array) -> Request:
+        return Request(self.question, self.values(fit, X), fit["history"][-1])
 
-    def decode(self, fit: Arrays, answer: Array, shots: int | None) -> tuple[Array, Array]:
-        chances = answer.reshape(len(answer), -1, self.classes).clip(0)
+    def decode(self, fit: Arrays, answer: Array, shots: int | None) -> Decision:
+        classes = self.task.n_outputs
+        measured = answer.reshape(len(answer), -1, classes).clip(0)
         # An estimate of zero means "too small to see", and must not cost an infinite loss. This
-        # lifts it to the resolution, keeps the order, and leaves well-measured chances alone.
+        # lifts it to the resolution, keeps the order, and leaves well-measured values alone.
         floor = self.resolution(shots) or 1e-15
-        lifted = chances + floor * np.exp(-chances / floor)
+        lifted = measured + floor * np.exp(-measured / floor)
         probabilities = lifted / lifted.sum(axis=2, keepdims=True)
         # Scaled, so that tiny fidelities of wide circuits are not taken for a tie.
-        scores = chances / np.maximum(chances.max(axis=2, keepdims=True), 1e-9)
-        return scores.reshape(-1, self.classes), probabilities.reshape(-1, self.classes)
+        scores = measured / np.maximum(measured.max(axis=2, keepdims=True), 1e-9)
+        return scores.reshape(-1, classes), probabilities.reshape(-1, classes)
 
-    def by_epoch(self, fit: Arrays, x: Array) -> tuple[Array, Array]:
-        """`predict` after each epoch: (epochs + 1, rows, classes)."""
-        weights = fit["history"].reshape(-1, self.weight_count)
-        answer = ideal.answer(Request(self.question, self.values(fit, x), weights))
+    def by_epoch(self, fit: Arrays, X: Array) -> Decision:
+        weights = fit["history"].reshape(-1, self.n_weights)
+        answer = IDEAL.run([Request(self.question, self.values(fit, X), weights)])[0]
         scores, probabilities = (
-            part.reshape(len(x), -1, self.classes).swapaxes(0, 1)
+            part.reshape(len(X), -1, self.task.n_outputs).swapaxes(0, 1)
             for part in self.decode(fit, answer, None)
         )
         return scores, probabilities
 
-    def held_out(
+    def cross_val_scores(
         self,
-        lessons: Sequence[Lesson],
+        training_sets: Sequence[TrainingSet],
         folds: Sequence[Folds],
-        variants: Sequence[Any],
-        venue: Venue,
+        variants: Sequence[S],
+        backend: Backend,
     ) -> list[Array]:
-        pairs = list(zip(lessons, folds, strict=True))
-        fits = iter(self.fit([one.part(rows) for one, own in pairs for rows, _ in own], Venue()))
-        out = [np.empty((1, len(lesson.y), self.classes)) for lesson in lessons]
-        for scores, (lesson, own) in zip(out, pairs, strict=True):
-            for _, rows in own:
+        pairs = list(zip(training_sets, folds, strict=True))
+        parts = [data.subset(kept) for data, its_folds in pairs for kept, _ in its_folds]
+        fits = iter(self.fit(parts, IDEAL))
+        all_scores = [np.zeros((1, len(data.y), self.task.n_outputs)) for data in training_sets]
+        for scores, (data, its_folds) in zip(all_scores, pairs, strict=True):
+            for _, left_out in its_folds:
                 fit = next(fits)
-                answer = measure([self.ask(fit, lesson.x[rows])], [lesson], venue)[0]
-                scores[0, rows] = self.decode(fit, answer, venue.sampling.shots)[0]
-        return out
+                answer = measure([self.request(fit, data.X[left_out])], [data], backend)[0]
+                scores[0, left_out] = self.decode(fit, answer, backend.shots)[0]
+        return all_scores
+
+    def training_circuits(self, n_train: int) -> tuple[int, int]:
+        is_spsa = self.training.optimizer == "spsa"
+        points = 2 if is_spsa else 2 * untied(self.question)[1].size + 1
+        return points * n_train, self.training.epochs
+
+    def fit_seconds(self, n_train: int, n_sets: int) -> float:
+        training = self.training
+        passes = 4 if training.optimizer in ("adam", "sgd") else 2 * self.n_weights
+        # Training sets share each step's overhead.
+        overhead = n_train / training.batch(n_train) * _SECONDS_A_STEP * passes / 4 / n_sets
+        states = IDEAL.seconds(self.question, n_train, 0) * self.work_a_row
+        return training.epochs * (overhead + (passes + 2) * states)
+
+    def numbers_held(self, rows: int, n_train: int, n_answers: int) -> float:
+        epochs = 5 * rows * self.task.n_outputs * (self.training.epochs + 1)
+        return super().numbers_held(rows, n_train, n_answers) + epochs

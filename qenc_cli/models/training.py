@@ -8,7 +8,6 @@ import numpy as np
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.config.models import Training
-from qenc_cli.execution.objectives import Objective
 from qenc_cli.models import optimizers
 
 
@@ -17,7 +16,7 @@ class Learner:
     """One vector of weights, the `index`-th of its seed, and the rows that it learns from."""
 
     rows: Array
-    importance: Array
+    sample_weight: Array
     seed: int
     index: int
 
@@ -29,40 +28,41 @@ def _batches(
     steps = max(-(-len(order) // size) for order, size in zip(orders, sizes, strict=True))
     rows = np.zeros((steps, len(learners), max(sizes)), int)
     shares = np.zeros(rows.shape)
-    for at, (learner, order, size) in enumerate(zip(learners, orders, sizes, strict=True)):
+    for index, (learner, order, size) in enumerate(zip(learners, orders, sizes, strict=True)):
         step, place = np.divmod(np.arange(len(order)), size)
-        rows[step, at, place] = learner.rows[order]
+        rows[step, index, place] = learner.rows[order]
         # By the full size, so that a short last batch does not give its rows more say.
-        shares[step, at, place] = learner.importance[order] / size
+        shares[step, index, place] = learner.sample_weight[order] / size
     return zip(rows, shares, strict=True)
 
 
 def train(
-    objective: Objective,
+    loss: optimizers.Loss,
     learners: Sequence[Learner],
     weights: int,
     settings: Training,
-    floor: float,
 ) -> Array:
     """The weights before training and after each epoch: (epochs + 1, learners, weights)."""
     history = np.empty((settings.epochs + 1, len(learners), weights))
     history[0] = [
-        stream(one.seed, "weights", one.index).uniform(0, 2 * pi, weights) for one in learners
+        stream(learner.seed, "weights", learner.index).uniform(0, 2 * pi, weights)
+        for learner in learners
     ]
-    shuffles = [stream(one.seed, "order", one.index) for one in learners]
-    orders = [np.arange(len(one.rows)) for one in learners]
-    loss = optimizers.Loss(objective, settings.loss, floor)
-    counts = [len(one.rows) for one in learners]
+    shuffles = [stream(learner.seed, "order", learner.index) for learner in learners]
+    orders = [np.arange(len(learner.rows)) for learner in learners]
+    counts = [len(learner.rows) for learner in learners]
     if settings.optimizer == "cobyla":
         return optimizers.cobyla(loss, history, *next(_batches(learners, orders, counts)))
     sizes = [settings.batch(count) for count in counts]
-    streams = [stream(one.seed, "optimizer", one.index) for one in learners]
+    streams = [stream(learner.seed, "optimizer", learner.index) for learner in learners]
     optimizer = optimizers.OPTIMIZERS[settings.optimizer](loss, settings.learning_rate, streams)
     current = history[0].copy()
     for epoch in range(1, settings.epochs + 1):
         # QuClassi's own update takes the rows in file order.
         if settings.optimizer != "original":
-            orders = [rng.permutation(len(one)) for rng, one in zip(shuffles, orders, strict=True)]
+            orders = [
+                rng.permutation(len(order)) for rng, order in zip(shuffles, orders, strict=True)
+            ]
         for rows, shares in _batches(learners, orders, sizes):
             current = optimizer.step(current, rows, shares, epoch)
         history[epoch] = current

@@ -9,7 +9,9 @@ from qenc_cli.config import models as schema
 from qenc_cli.encodings.base import Encoding, pairs
 from qenc_cli.encodings.circuit_files import read_circuit
 from qenc_cli.errors import InputError
+from qenc_cli.execution.observables import ClassIndicators
 from qenc_cli.execution.questions import Readout
+from qenc_cli.models.tasks import LearningTask
 from qenc_cli.models.trained import TrainedModel
 
 _ROTATIONS = {"real_amplitudes": ["ry"], "efficient_su2": ["ry", "rz"]}
@@ -44,29 +46,38 @@ def _blocks(settings: schema.Vqc, qubits: int) -> list[QuantumCircuit]:
     return [block.assign_parameters([next(weights) for _ in block.parameters]) for block in blocks]
 
 
-def _outcome_classes(readout: str, qubits: int, classes: int) -> Array:
-    outcomes = np.arange(1 << qubits)
+def _readout(readout: str, qubits: int, classes: int) -> tuple[ClassIndicators, int]:
+    """With how many of the lowest qubits are measured."""
     if readout == "modulo" or (readout == "auto" and classes > 2):
         # With a power of two, the higher qubits do not matter, and are not measured.
-        return (outcomes if classes & classes - 1 else outcomes[:classes]) % classes
+        measured = qubits if classes & classes - 1 else classes.bit_length() - 1
+        return ClassIndicators("modulo", classes), measured
     if classes > 2:
         raise InputError(
             f"`readout: {readout}` tells two classes apart, but the data has {classes}. "
             "Use `readout: modulo`."
         )
-    return outcomes[:2] if readout == "first_qubit" else np.bitwise_count(outcomes).astype(int) % 2
+    return ClassIndicators("parity", 2), 1 if readout == "first_qubit" else qubits
 
 
-class Vqc(TrainedModel):
+class Vqc(TrainedModel[schema.Vqc]):
     def __init__(
-        self, settings: schema.Vqc, encoding: Encoding, training: schema.Training, classes: int
+        self,
+        settings: schema.Vqc,
+        encoding: Encoding,
+        training: schema.Training,
+        task: LearningTask,
     ) -> None:
-        super().__init__(settings, encoding, training, classes)
+        super().__init__(settings, encoding, training, task)
+        classes = task.n_outputs
         # A narrow encoding gets spare qubits, so that every class has an outcome.
         blocks = _blocks(settings, max(encoding.circuit.num_qubits, (classes - 1).bit_length()))
-        outcomes = _outcome_classes(settings.readout, blocks[0].num_qubits, classes)
-        self.question = Readout(encoding.circuit, blocks, outcomes)
-        self.weight_count = sum(block.num_parameters for block in blocks)
+        readout = _readout(settings.readout, blocks[0].num_qubits, classes)
+        self.question = Readout(encoding.circuit, blocks, *readout)
+        self.n_weights = sum(block.num_parameters for block in blocks)
 
     def learners(self, y: Array) -> list[tuple[Array, Array]]:
-        return [(np.arange(len(y)), self.importance(y))]
+        return [(np.arange(len(y)), self.sample_weight(y))]
+
+
+build = Vqc

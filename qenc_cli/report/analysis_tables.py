@@ -8,7 +8,7 @@ from qenc_cli.report import labels
 from qenc_cli.report.document import Block
 from qenc_cli.report.score_tables import listed
 from qenc_cli.report.words import joined
-from qenc_cli.study.results import Results
+from qenc_cli.results.snapshot import Results
 
 _DATA = {"samples": "Rows", "si": "SI", "hmi": "HMI", "hmi_per_row": "HMI per row", "dsi": "DSI"}
 _ADVICE = {f"si_{name}": name for name in ("none", "linear", "circular", "full")} | {
@@ -43,10 +43,12 @@ def blocks(rows: pd.DataFrame) -> Iterator[Block]:
     if rows.empty:
         yield "The analysis is incomplete. Run it again to finish it."
         return
-    data, by_data = rows.drop_duplicates("context"), {"context": "Data"}
+    data = rows.drop_duplicates("context")
+    by_data = {"context": "Data"}
     names = (by_data if len(data) > 1 else {}) | {"entry": "Encoding"}
     for context, own in list(rows.groupby("context", sort=False))[:3]:
-        best, advice = own.loc[own.alignment.idxmax()], own.entanglement_advice.iloc[0]
+        best = own.loc[own.alignment.idxmax()]
+        advice = own.entanglement_advice.iloc[0]
         collided = [
             f"{row.collisions:,} under {row.entry}" for row in own.itertuples() if row.collisions
         ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from qenc_cli.report import labels
-from qenc_cli.report.comparisons import MOST_RANKED, Contest, Difference
+from qenc_cli.report.comparisons import MOST_RANKED, Comparison, Difference
 from qenc_cli.report.document import Table
 from qenc_cli.report.statistics import Estimate
 from qenc_cli.report.words import counted, number, p_value, percent, points
@@ -18,9 +18,10 @@ def _interval(value: Estimate) -> str:
     return f"{points(value.interval[0])} to {points(value.interval[1])}"
 
 
-def method(contest: Contest) -> str:
-    top = contest.quantum[0]
-    value, marks = contest.ranking[top], contest.marks[top]
+def method(comparison: Comparison) -> str:
+    top = comparison.quantum[0]
+    value = comparison.ranking[top]
+    marks = comparison.marks[top]
     if value.seeds == 1:
         covered = (
             f"cover only the finite set of {value.rows:,} scored rows, by a bootstrap: there is "
@@ -39,7 +40,7 @@ def method(contest: Contest) -> str:
         )
     cut = (
         f" Only the {MOST_RANKED} highest are listed."
-        if contest.entrants > len(contest.ranking)
+        if comparison.entrants > len(comparison.ranking)
         else ""
     )
     return (
@@ -47,11 +48,14 @@ def method(contest: Contest) -> str:
     )
 
 
-def ranking(contest: Contest, suffix: str) -> Table:
-    study, top, rows = contest.study, contest.quantum[0], []
+def ranking(comparison: Comparison, suffix: str) -> Table:
+    study = comparison.study
+    top = comparison.quantum[0]
+    rows = []
     others = [one for one in ("accuracy", "balanced_accuracy") if one != study.metric]
-    for name, value in contest.ranking.items():
-        own, pair = contest.groups[name], contest.pairs.get(frozenset((top, name)))
+    for name, value in comparison.ranking.items():
+        own = comparison.groups[name]
+        pair = comparison.pairs.get(frozenset((top, name)))
         low, high = np.clip(value.interval, 0, 1)
         means = [percent(own[column].mean()) for column in (*others, "macro_f1")]
         rest = [number(own[column].mean(), ".3f") for column in ("roc_auc", "loss", "entropy")]
@@ -67,21 +71,23 @@ def ranking(contest: Contest, suffix: str) -> Table:
         )
     header = ["Contender", study.metric_name.capitalize(), "Interval", f"p against {top}"]
     header += [others[0].replace("_", " ").capitalize(), "Macro F1", "ROC-AUC", "Loss", "Entropy"]
-    where = ", ".join(filter(None, [contest.name, study.headline, f"{study.splits[0]} split"]))
-    return Table(f"ranking{suffix}", f"Means over seeds ({where}). {method(contest)}", header, rows)
+    where = ", ".join(filter(None, [comparison.name, study.headline, f"{study.splits[0]} split"]))
+    return Table(
+        f"ranking{suffix}", f"Means over seeds ({where}). {method(comparison)}", header, rows
+    )
 
 
-def summary(contest: Contest, suffix: str) -> Table:
+def summary(comparison: Comparison, suffix: str) -> Table:
     """Each encoding under its best model, with what noise and its circuit cost."""
-    study = contest.study
-    costs = study.resources[study.resources.context == contest.name].groupby("contender").first()
-    first_noise = {one.contender: one for one in contest.noise[::-1]}
+    study = comparison.study
+    costs = study.resources[study.resources.context == comparison.name].groupby("contender").first()
+    first_noise = {one.contender: one for one in comparison.noise[::-1]}
     rows = []
-    for name, value in contest.ranking.items():
-        if name in contest.quantum and name not in contest.leaders:
+    for name, value in comparison.ranking.items():
+        if name in comparison.quantum and name not in comparison.leaders:
             continue
         low, high = np.clip(value.interval, 0, 1)
-        is_tied = name in contest.quantum and contest.encoding_of(name) in contest.tied
+        is_tied = name in comparison.quantum and comparison.encoding_of(name) in comparison.tied
         gates = (
             costs.loc[name, ["qubits", "two_qubit_gates"]] if name in costs.index else [None] * 2
         )
@@ -98,7 +104,8 @@ def summary(contest: Contest, suffix: str) -> Table:
         "A star marks the best and those tied with it."
     )
     if first_noise:
-        cell, seeds = contest.noise[0].first, counted(contest.noise[0].estimate.seeds, "seed")
+        cell = comparison.noise[0].first
+        seeds = counted(comparison.noise[0].estimate.seeds, "seed")
         caption += f" Noise is its change in points from ideal to {cell}, over {seeds}."
     header = [
         "Contender",
@@ -107,29 +114,31 @@ def summary(contest: Contest, suffix: str) -> Table:
         "Qubits",
         "2q gates",
     ]
-    return Table(f"summary{suffix}", contest.about(caption), header, rows)
+    return Table(f"summary{suffix}", comparison.about(caption), header, rows)
 
 
-def pairs(contest: Contest, suffix: str) -> Table:
+def pairs(comparison: Comparison, suffix: str) -> Table:
     rows = [
         [one.first, one.second, points(one.estimate.mean), _interval(one.estimate), p_value(one.p)]
-        for one in contest.pairs.values()
+        for one in comparison.pairs.values()
     ]
     caption = (
-        f"All pairs: the first's {contest.study.metric_name} minus the second's, in points. "
+        f"All pairs: the first's {comparison.study.metric_name} minus the second's, in points. "
         "Intervals are not corrected."
     )
     return Table(
         f"pairs{suffix}",
-        contest.about(caption),
+        comparison.about(caption),
         ["First", "Second", "Difference", "Interval", "p (Holm)"],
         rows,
         2,
     )
 
 
-def effects(contest: Contest, name: str, what: str, differences: Sequence[Difference]) -> Table:
-    rows = contest.rows
+def effects(
+    comparison: Comparison, name: str, what: str, differences: Sequence[Difference]
+) -> Table:
+    rows = comparison.rows
     gaps = (
         rows[rows.split == rows.groupby("cell").split.transform("min")]
         .groupby(["contender", "cell"])
@@ -150,7 +159,8 @@ def effects(contest: Contest, name: str, what: str, differences: Sequence[Differ
         for one in differences
     ]
     caption = (
-        f"{what}: the change in {contest.study.metric_name}, in points, on the seeds and rows that "
+        f"{what}: the change in {comparison.study.metric_name}, in points, on the seeds and "
+        "rows that "
         "both scenarios have. Deviation is the mean distance of the measured values from the "
         "exact, "
         "ideal ones; for a swap test, that of P(0) is half of it."
@@ -167,14 +177,14 @@ def effects(contest: Contest, name: str, what: str, differences: Sequence[Differ
     return Table(name, caption, header, lines, 2)
 
 
-def confusion(contest: Contest, suffix: str) -> Iterator[Table]:
-    top = contest.quantum[0]
-    classes = contest.study.results.record(contest.groups[top].trial.iloc[0]).facts["classes"]
+def confusion(comparison: Comparison, suffix: str) -> Iterator[Table]:
+    top = comparison.quantum[0]
+    classes = comparison.study.results.record(comparison.groups[top].trial.iloc[0]).facts["classes"]
     if len(classes) > _MOST_CLASSES:
         return
     rows = []
-    for name in contest.leaders:
-        _, labels_, predicted = np.vstack(list(contest.marks[name].by_seed.values())).T
+    for name in comparison.leaders:
+        _, labels_, predicted = np.vstack(list(comparison.marks[name].by_seed.values())).T
         counts = np.bincount(labels_ * len(classes) + predicted, minlength=len(classes) ** 2)
         for label, line in zip(classes, counts.reshape(len(classes), -1), strict=True):
             rows.append(
@@ -189,28 +199,34 @@ def confusion(contest: Contest, suffix: str) -> Iterator[Table]:
         "called each class, over all seeds."
     )
     yield Table(
-        f"confusion{suffix}", contest.about(caption), ["Contender", "True class", *classes], rows, 2
+        f"confusion{suffix}",
+        comparison.about(caption),
+        ["Contender", "True class", *classes],
+        rows,
+        2,
     )
 
 
-def winners(contests: Sequence[Contest]) -> Iterator[Table]:
-    study = contests[0].study
+def winners(comparisons: Sequence[Comparison]) -> Iterator[Table]:
+    study = comparisons[0].study
     rows = [
         [
-            contest.name,
-            ", ".join(contest.tied),
-            " > ".join(map(contest.encoding_of, contest.leaders)),
-            percent(contest.ranking[contest.quantum[0]].mean),
+            comparison.name,
+            ", ".join(comparison.tied),
+            " > ".join(map(comparison.encoding_of, comparison.leaders)),
+            percent(comparison.ranking[comparison.quantum[0]].mean),
         ]
-        for contest in contests
+        for comparison in comparisons
     ]
     kept = [
         column for column in study.context_columns if study.sweeps.get(column, column) != "dataset"
     ]
     if kept and len(kept) < len(study.context_columns):
-        tally: dict[str, list[Contest]] = {}
-        for contest in contests:
-            tally.setdefault(labels.label(contest.rows.head(1), kept).iloc[0], []).append(contest)
+        tally: dict[str, list[Comparison]] = {}
+        for comparison in comparisons:
+            tally.setdefault(labels.label(comparison.rows.head(1), kept).iloc[0], []).append(
+                comparison
+            )
         lines = []
         for name, own in tally.items():
             highest, clear = (
@@ -230,7 +246,7 @@ def winners(contests: Sequence[Contest]) -> Iterator[Table]:
             "On how many of the data sets each encoding is highest, and in brackets clearly so."
         )
         yield Table("wins", caption, ["Setting", *study.encodings, "Commonest order"], lines)
-    caption = f"Each setting on its own. {method(contests[0])}"
+    caption = f"Each setting on its own. {method(comparisons[0])}"
     yield Table(
         "winners",
         caption,

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from qenc_cli.report.statistics import LEVEL, Estimate, Marks, estimate, holm
-from qenc_cli.report.study import Study, shots_of
+from qenc_cli.report.study import Study, is_ideal, scenario_of, shots_of
 
 # Past this many contenders, only the leaders' pairs are tested, but all pairs are corrected for.
 MOST_RANKED = 48
@@ -31,7 +31,8 @@ class Difference:
 
 
 def marks_of(study: Study, rows: pd.DataFrame) -> Marks:
-    split, data = rows.split.iloc[0], study.data_of(rows)
+    split = rows.split.iloc[0]
+    data = study.data_of(rows)
     name = f"{split}_rows"
     by_seed = {
         seed: study.results.record(key, name).arrays[name]
@@ -56,15 +57,15 @@ def _corrected(
     ]
 
 
-class Contest:
+class Comparison:
     def __init__(self, study: Study, name: str) -> None:
-        self.study, self.name, self.rows = study, name, study.contexts[name]
+        self.study = study
+        self.name = name
+        self.rows = study.contexts[name]
         self._balanced = study.metric == "balanced_accuracy"
         self._marks: dict[tuple[str, str, str], Marks] = {}
-        quantum, classical = (
-            study.leading(self.rows),
-            study.baselines_of(self.rows, study.splits[0]),
-        )
+        quantum = study.leading(self.rows)
+        classical = study.baselines_of(self.rows, study.splits[0])
         classical = classical.assign(contender="classical " + classical.model)
         self.entrants = len(quantum.contender.unique()) + len(classical.contender.unique())
         order = quantum.groupby("contender", sort=False)[study.metric].mean().round(9)
@@ -142,7 +143,7 @@ class Contest:
         """Each device scenario at its most shots; exact only if it must be, as that hides noise."""
         cells = self.study.cells
         by_shots = sorted(
-            (n for n in cells if cells[n]["kind"] != "ideal"),
+            (n for n in cells if not is_ideal(cells[n])),
             key=lambda n: (isfinite(shots_of(cells[n])), shots_of(cells[n])),
         )
         most = {str({**cells[name]["columns"], "shots": 0}): name for name in by_shots}
@@ -151,11 +152,7 @@ class Contest:
     @cached_property
     def noise(self) -> list[Difference]:
         """Each device scenario against the ideal one, with equal shots if it can."""
-        ideal = {
-            shots_of(cell): name
-            for name, cell in self.study.cells.items()
-            if cell["kind"] == "ideal"
-        }
+        ideal = {shots_of(cell): name for name, cell in self.study.cells.items() if is_ideal(cell)}
         cells = self._device_cells.items() if ideal else ()
         return self._effects(
             [(name, ideal.get(shots_of(cell), ideal[max(ideal)])) for name, cell in cells]
@@ -176,6 +173,6 @@ class Contest:
                 (a, b)
                 for a, x in cells
                 for b, y in cells
-                if x["kind"] == f"{y['kind']}_dd" and rest(x) == rest(y)
+                if scenario_of(x).without_dd == y["kind"] and rest(x) == rest(y)
             ]
         )

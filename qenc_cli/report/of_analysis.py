@@ -9,7 +9,7 @@ from qenc_cli.report import analysis_tables
 from qenc_cli.report.document import Document, Figure
 from qenc_cli.report.plots import diagnostics
 from qenc_cli.report.plots.style import Palette
-from qenc_cli.study.results import Results
+from qenc_cli.results.snapshot import Results
 
 _MOST_SHOWN = 12
 
@@ -26,7 +26,8 @@ def _figures(results: Results, rows: pd.DataFrame) -> Iterator[Figure]:
     where = f" ({rows.context.iloc[0]})" if rows.context.nunique() > 1 else ""
     rows = rows[rows.context == rows.context.iloc[0]].head(_MOST_SHOWN)
     shown = {row.entry: results.record(row.record).arrays for row in rows.itertuples()}
-    palette, classes = Palette(facts["encodings"]), facts["datasets"][0]["classes"]
+    palette = Palette(facts["encodings"])
+    classes = facts["datasets"][0]["classes"]
     colours = {row.entry: palette(row.encoding)["color"] for row in rows.itertuples()}
     yield Figure(
         "kernels",

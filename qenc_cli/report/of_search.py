@@ -5,8 +5,8 @@ from functools import partial
 from qenc_cli.report import search_tables
 from qenc_cli.report.document import Document, Figure
 from qenc_cli.report.plots import fronts
-from qenc_cli.study.provenance import convergence_note
-from qenc_cli.study.results import Results
+from qenc_cli.results.provenance import convergence_note
+from qenc_cli.results.snapshot import Results
 
 _MOST_SHOWN = 20
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from qenc_cli.models.limits import baseline_rows
 from qenc_cli.report import comparison_tables, resources, robustness, score_tables, verdict
-from qenc_cli.report.comparisons import Contest
+from qenc_cli.report.comparisons import Comparison
 from qenc_cli.report.document import Block, Document
 from qenc_cli.report.plots import curves, exhibits, scores
 from qenc_cli.report.study import Study
 from qenc_cli.report.words import counted, joined
-from qenc_cli.study.limits import baseline_rows
-from qenc_cli.study.results import Results
+from qenc_cli.results.snapshot import Results
 
 # Past this many settings of the data, each gets a row in a table, and only the first its figures.
 _MOST_DETAILED = 3
@@ -20,24 +20,24 @@ def add(document: Document, results: Results) -> None:
     if study.scores.empty:
         document.add("Answer", verdict.state(study))
         return
-    contests = [
-        Contest(study, name) for name, rows in study.contexts.items() if len(study.leading(rows))
+    comparisons = [
+        Comparison(study, name) for name, rows in study.contexts.items() if len(study.leading(rows))
     ]
-    is_few = len(contests) <= _MOST_DETAILED
+    is_few = len(comparisons) <= _MOST_DETAILED
     detailed = {
         (f"-{at + 1}" if at else ""): one
-        for at, one in enumerate(contests if is_few else contests[:1])
+        for at, one in enumerate(comparisons if is_few else comparisons[:1])
     }
     answer = (
-        [line for one in contests for line in verdict.of_one(one)]
+        [line for one in comparisons for line in verdict.of_one(one)]
         if is_few
-        else [verdict.of_many(contests)]
+        else [verdict.of_many(comparisons)]
     )
     if not is_few and len(study.cells) > 1:
-        answer += verdict.of_one(contests[0])
+        answer += verdict.of_one(comparisons[0])
     main = [score_tables.main(study, split) for split in study.splits]
     is_race = not is_few and len(study.encodings) > 1
-    summary = list(comparison_tables.winners(contests)) if is_race else []
+    summary = list(comparison_tables.winners(comparisons)) if is_race else []
     if is_few and len(study.facts["models"]) > 1:
         summary = [comparison_tables.summary(one, suffix) for suffix, one in detailed.items()]
     document.add(
@@ -58,31 +58,33 @@ def add(document: Document, results: Results) -> None:
 
 
 def _each(
-    contests: dict[str, Contest], blocks: Callable[[Contest, str], Iterable[Block]]
+    comparisons: dict[str, Comparison], blocks: Callable[[Comparison, str], Iterable[Block]]
 ) -> list[Block]:
-    return [block for suffix, contest in contests.items() for block in blocks(contest, suffix)]
+    return [
+        block for suffix, comparison in comparisons.items() for block in blocks(comparison, suffix)
+    ]
 
 
-def _ranking(contest: Contest, suffix: str) -> Iterator[Block]:
-    yield from scores.grid(contest, suffix)
-    yield scores.ranking(contest, suffix)
-    yield comparison_tables.ranking(contest, suffix)
+def _ranking(comparison: Comparison, suffix: str) -> Iterator[Block]:
+    yield from scores.grid(comparison, suffix)
+    yield scores.ranking(comparison, suffix)
+    yield comparison_tables.ranking(comparison, suffix)
 
 
-def _noise(contest: Contest, suffix: str) -> Iterator[Block]:
-    where = f" ({contest.name})" if contest.name else ""
-    yield from scores.scenarios(contest, suffix)
+def _noise(comparison: Comparison, suffix: str) -> Iterator[Block]:
+    where = f" ({comparison.name})" if comparison.name else ""
+    yield from scores.scenarios(comparison, suffix)
     yield comparison_tables.effects(
-        contest, f"noise{suffix}", f"Against ideal{where}", contest.noise
+        comparison, f"noise{suffix}", f"Against ideal{where}", comparison.noise
     )
     yield comparison_tables.effects(
-        contest, f"decoupling{suffix}", f"With DD against without{where}", contest.decoupling
+        comparison, f"decoupling{suffix}", f"With DD against without{where}", comparison.decoupling
     )
 
 
-def _details(contest: Contest, suffix: str) -> Iterator[Block]:
-    yield from comparison_tables.confusion(contest, suffix)
-    yield comparison_tables.pairs(contest, suffix)
+def _details(comparison: Comparison, suffix: str) -> Iterator[Block]:
+    yield from comparison_tables.confusion(comparison, suffix)
+    yield comparison_tables.pairs(comparison, suffix)
 
 
 def _method(study: Study) -> Iterator[str]:
@@ -106,6 +108,7 @@ def _method(study: Study) -> Iterator[str]:
         )
         if sum(data["train"]) > (most := baseline_rows(data["features"])):
             yield f"Baselines on all {data['features']:,} columns train on {most:,} of its rows."
+    yield from facts.get("notes", [])
     if study.metric != "accuracy":
         yield "The classes are uneven, so the ranking uses balanced accuracy."
     if tune := facts["tune"]:

@@ -39,7 +39,8 @@ def _table(
 
 
 def tables(study: Study) -> Iterator[Table]:
-    rows, names = study.resources, {"contender": "Contender"}
+    rows = study.resources
+    names = {"contender": "Contender"}
     if rows.empty:
         return
     caption = (

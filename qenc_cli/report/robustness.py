@@ -8,7 +8,7 @@ import pandas as pd
 from qenc_cli.report import labels
 from qenc_cli.report.document import Table
 from qenc_cli.report.score_tables import Cells, pivoted
-from qenc_cli.report.study import Study
+from qenc_cli.report.study import Study, is_ideal
 from qenc_cli.report.words import number, percent
 
 LOST = 0.05
@@ -31,9 +31,9 @@ def _with_losses(study: Study) -> pd.DataFrame:
     """Sampled scores beside their seed's ideal scores: with equal shots, and with the most."""
     rows = study.scores[study.scores.split == study.splits[0]]
     rows = rows.assign(count=pd.to_numeric(rows.shots, errors="coerce").fillna(np.inf))
-    is_ideal = rows.cell.map(lambda cell: study.cells[cell]["kind"] == "ideal")
+    are_ideal = rows.cell.map(lambda cell: is_ideal(study.cells[cell]))
     trial = ["context", "contender", "seed", "samples"]
-    ideal = rows[is_ideal].sort_values("count")[[*trial, "count", study.metric]]
+    ideal = rows[are_ideal].sort_values("count")[[*trial, "count", study.metric]]
     same = ideal.drop_duplicates([*trial, "count"]).rename(columns={study.metric: "same"})
     most = (
         ideal.drop_duplicates(trial, keep="last")
@@ -72,7 +72,8 @@ def _along(study: Study, rows: pd.DataFrame, column: str, loss: str) -> Cells:
 
 
 def tables(study: Study) -> Iterator[Table]:
-    rows, heads = _with_losses(study), ["context", "Swept", "cell", "entry"]
+    rows = _with_losses(study)
+    heads = ["context", "Swept", "cell", "entry"]
     strengths = [column for column in _STRENGTHS if study.sweeps.get(column) == "device"]
     cells: Cells = {}
     for column in strengths:

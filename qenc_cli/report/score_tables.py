@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from qenc_cli.config.reference import Published, read_reference
-from qenc_cli.config.scenarios import SCENARIO_NAMES
+from qenc_cli.config.scenarios import SCENARIOS
 from qenc_cli.report.document import Table
-from qenc_cli.report.study import Study
+from qenc_cli.report.study import Study, scenario_of
 from qenc_cli.report.words import counted, joined, number, percent
 
 _MOST_COLUMNS = 6
@@ -75,7 +75,7 @@ def _cell_names(study: Study, rows: pd.DataFrame) -> dict[str, str]:
     for cell, facts in study.cells.items():
         notes = (
             [facts["columns"]["device"]]
-            if (facts["kind"].startswith("hardware") and "device" not in study.cell_columns)
+            if (scenario_of(facts).is_hardware and "device" not in study.cell_columns)
             else []
         )
         if cell in sizes.index:
@@ -94,13 +94,15 @@ def _cell_names(study: Study, rows: pd.DataFrame) -> dict[str, str]:
 
 
 def main(study: Study, split: str) -> Table:
-    rows, keys = study.scores[study.scores.split == split], ["context", "variant", "cell", "entry"]
-    found, names = spreads(rows, keys, study.metric), _cell_names(study, rows)
+    rows = study.scores[study.scores.split == split]
+    keys = ["context", "variant", "cell", "entry"]
+    found = spreads(rows, keys, study.metric)
+    names = _cell_names(study, rows)
     kinds = {facts["kind"] for facts in study.cells.values()}
     unrun = [
         one.scenario
         for one in published(study)
-        if one.scenario in SCENARIO_NAMES and one.scenario not in kinds
+        if one.scenario in SCENARIOS and one.scenario not in kinds
     ]
     names |= {name: name for name in unrun}
     cells: Cells = {}
@@ -119,7 +121,7 @@ def main(study: Study, split: str) -> Table:
     simulated = {
         facts["columns"]["device"]
         for facts in study.cells.values()
-        if facts["kind"].startswith("noisy")
+        if scenario_of(facts).is_simulated_device
     }
     caption += f" Noise is simulated: {joined(sorted(simulated))}." if simulated else ""
     return pivoted(f"{split}-scores", caption, keys, cells)
@@ -156,7 +158,7 @@ def beside_published(study: Study) -> Iterator[Table]:
                 if one.scenario in (facts["kind"], facts["columns"]["scenario"])
             ]
             cells[one.scenario, "published", one.encoding] = f"{100 * one.accuracy:.2f}"
-            for cell in matching or ([one.scenario] if one.scenario in SCENARIO_NAMES else []):
+            for cell in matching or ([one.scenario] if one.scenario in SCENARIOS else []):
                 device = study.device_of(cell) if cell in study.cells else None
                 source = "qenc" + (f", {device}" if device else "")
                 cells[cell if len(matching) > 1 else one.scenario, source, one.encoding] = ours.get(

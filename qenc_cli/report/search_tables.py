@@ -8,7 +8,7 @@ import pandas as pd
 from qenc_cli.report import labels
 from qenc_cli.report.document import Block, Table
 from qenc_cli.report.words import number, percent
-from qenc_cli.study.results import Results
+from qenc_cli.results.snapshot import Results
 
 _INDEXES = {"si": "SI", "hmi_per_row": "HMI per row", "dsi": "DSI"}
 _LEAST_DATA_SETS = 5
@@ -122,7 +122,8 @@ def rank_correlation(a: pd.Series, b: pd.Series) -> tuple[float, float, float] |
     if min(a.nunique(), b.nunique()) < 2:
         return None
     r = float(a.rank().corr(b.rank()))
-    centre, reach = atanh(max(-0.9999, min(0.9999, r))), 1.96 * sqrt((1 + r * r / 2) / (len(a) - 3))
+    centre = atanh(max(-0.9999, min(0.9999, r)))
+    reach = 1.96 * sqrt((1 + r * r / 2) / (len(a) - 3))
     return r, tanh(centre - reach), tanh(centre + reach)
 
 
@@ -168,7 +169,8 @@ def _claims(front: pd.DataFrame) -> Iterator[Block]:
             lines,
         )
         best = best[best.objectives == "separate"]
-    means, lines = best.groupby("context")[["cnots", *_INDEXES]].mean(), []
+    means = best.groupby("context")[["cnots", *_INDEXES]].mean()
+    lines = []
     for column, name in _INDEXES.items():
         found = rank_correlation(means[column], means.cnots)
         shown = [number(value, ".2f") for value in found or ()]

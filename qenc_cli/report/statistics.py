@@ -58,7 +58,8 @@ def _weights(y: Array, balanced: bool) -> Array:
 @lru_cache(4)
 def _row_draws(labels: bytes, balanced: bool) -> Array:
     """Each row's weight in each resample; within classes, for balanced accuracy."""
-    y, rng = np.frombuffer(labels, np.int32), stream(0, "bootstrap rows")
+    y = np.frombuffer(labels, np.int32)
+    rng = stream(0, "bootstrap rows")
     strata = y if balanced else np.zeros_like(y)
     counts = np.empty((_RESAMPLES, len(y)), np.float32)
     for label in np.unique(strata):
@@ -88,8 +89,11 @@ def _resampled(right: bytes, labels: bytes, balanced: bool) -> Array:
 
 def _bootstrap(right: Array, y: Array, balanced: bool) -> Estimate:
     """Over rows and seeds together. Only its spread is used: far tails need many resamples."""
-    weights, seeds, signs = _weights(y, balanced), right.shape[1], _SIGNS[: len(right)]
-    means, step = signs @ (right @ weights), float(weights.max())
+    weights = _weights(y, balanced)
+    seeds = right.shape[1]
+    signs = _SIGNS[: len(right)]
+    means = signs @ (right @ weights)
+    step = float(weights.max())
     resampled = signs @ [_resampled(side.tobytes(), y.tobytes(), balanced) for side in right]
     between = float(means.var(ddof=1)) / seeds if seeds > 1 else 0.0
     # A bootstrap of few seeds falls short by this share. And no test set shows an error of zero.
@@ -115,7 +119,8 @@ def estimate(marks: Marks, balanced: bool, minus: Marks | None = None) -> Estima
         if not (one.fixed and one.is_baseline and len(one.by_seed) == 1)
     ]
     seeds = sorted(set.intersection(*seeded)) if seeded else list(marks.by_seed)
-    right, labels = [], []
+    right = []
+    labels = []
     for seed in seeds:
         own = [one.by_seed.get(seed, next(iter(one.by_seed.values()))) for one in sides]
         if len(own[0]) != len(own[-1]):
@@ -138,7 +143,8 @@ def estimate(marks: Marks, balanced: bool, minus: Marks | None = None) -> Estima
 
 def holm(p_values: Sequence[float], family: int = 0) -> list[float]:
     """Adjusted for a family of that many tests; those not given count as not significant."""
-    adjusted, highest = [nan] * len(p_values), 0.0
+    adjusted = [nan] * len(p_values)
+    highest = 0.0
     for rank, at in enumerate(np.argsort(p_values, kind="stable")):
         highest = max(highest, min(1.0, (max(family, len(p_values)) - rank) * p_values[at]))
         adjusted[at] = highest

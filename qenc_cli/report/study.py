@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from qenc_cli.config.scenarios import SCENARIOS, Scenario
 from qenc_cli.report import labels
-from qenc_cli.study.results import Results
+from qenc_cli.results.snapshot import Results
 
 UNEVEN = 1.5
 METRIC_NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
@@ -18,7 +19,8 @@ METRIC_NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"
 
 class Study:
     def __init__(self, results: Results) -> None:
-        self.results, self.facts = results, results.manifest["study"]
+        self.results = results
+        self.facts = results.manifest["study"]
         self.sweeps: dict[str, str] = self.facts["sweeps"]
         self.encodings: list[str] = self.facts["encodings"]
         everything = results.scores
@@ -82,7 +84,7 @@ class Study:
         """A live backend's name stands for its simulation too, which must never pass for it."""
         facts = self.cells[cell]
         device = facts["columns"]["device"]
-        return f"simulated {device}" if facts["kind"].startswith("noisy") else device
+        return f"simulated {device}" if scenario_of(facts).is_simulated_device else device
 
     def lacks_leading_split(self, cell: str) -> bool:
         """Whether it was scored on the training rows alone, as hardware often is."""
@@ -106,7 +108,7 @@ class Study:
         present = self.scores.cell[self.scores.split == self.splits[0]].unique()
         return max(
             present,
-            key=lambda name: (self.cells[name]["kind"] == "ideal", shots_of(self.cells[name])),
+            key=lambda name: (is_ideal(self.cells[name]), shots_of(self.cells[name])),
         )
 
     def leading(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +116,8 @@ class Study:
 
     def baselines_of(self, rows: pd.DataFrame, split: str) -> pd.DataFrame:
         """The baselines of the context that `rows` lie in."""
-        first, found = rows.iloc[0], self.baselines[self.baselines.split == split]
+        first = rows.iloc[0]
+        found = self.baselines[self.baselines.split == split]
         for column in self.context_columns:
             if pd.notna(first[column]):
                 is_raw = found.model.str.endswith("_raw") & (
@@ -139,6 +142,14 @@ class Study:
     @property
     def missing(self) -> int:
         return self.facts["rows_expected"] - len(self.results.scores)
+
+
+def scenario_of(cell: dict[str, Any]) -> type[Scenario]:
+    return SCENARIOS[cell["kind"]]
+
+
+def is_ideal(cell: dict[str, Any]) -> bool:
+    return cell["device"] is None
 
 
 def shots_of(cell: dict[str, Any]) -> float:

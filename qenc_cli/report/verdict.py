@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from qenc_cli.report.comparisons import Contest, Difference
-from qenc_cli.report.study import Study
+from qenc_cli.report.comparisons import Comparison, Difference
+from qenc_cli.report.study import Study, scenario_of
 from qenc_cli.report.words import counted, joined, number, percent, points
-from qenc_cli.study.provenance import convergence_note
+from qenc_cli.results.provenance import convergence_note
 
 _MOST_NAMED = 4
 _ENOUGH_SPLITS = 5
@@ -28,35 +28,37 @@ def state(study: Study) -> Iterator[str]:
         yield note
 
 
-def best(contest: Contest) -> str:
-    study, top = contest.study, contest.quantum[0]
-    value = contest.ranking[top]
+def best(comparison: Comparison) -> str:
+    study = comparison.study
+    top = comparison.quantum[0]
+    value = comparison.ranking[top]
     low, high = (percent(min(1, max(0, end))) for end in value.interval)
     split = "test" if study.splits[0] == "test" else "training"
     score = (
         f"{percent(value.mean)}% mean {split} {study.metric_name} ({study.headline}; 95% interval "
         f"{low}–{high})"
     )
-    if len(contest.leaders) == 1:
+    if len(comparison.leaders) == 1:
         return f"{top} reaches {score}."
-    if len(contest.tied) > 1:
+    if len(comparison.tied) > 1:
         return (
-            f"No clear difference between {joined(contest.tied, 12)}. The highest is "
+            f"No clear difference between {joined(comparison.tied, 12)}. The highest is "
             f"{top}, with {score}."
         )
-    named = "" if top == contest.tied[0] else f" ({top.removeprefix(contest.tied[0] + ', ')})"
-    second = contest.leaders[1]
+    named = "" if top == comparison.tied[0] else f" ({top.removeprefix(comparison.tied[0] + ', ')})"
+    second = comparison.leaders[1]
     return (
-        f"The best encoding is {contest.tied[0]}{named}, with {score}, clearly ahead of "
-        f"{second} at {percent(contest.ranking[second].mean)}%."
+        f"The best encoding is {comparison.tied[0]}{named}, with {score}, clearly ahead of "
+        f"{second} at {percent(comparison.ranking[second].mean)}%."
     )
 
 
-def classical(contest: Contest) -> str:
-    top, ranking = contest.quantum[0], contest.ranking
-    rivals = [name for name in ranking if name not in contest.quantum]
+def classical(comparison: Comparison) -> str:
+    top = comparison.quantum[0]
+    ranking = comparison.ranking
+    rivals = [name for name in ranking if name not in comparison.quantum]
     if "classical majority" in rivals and not (
-        contest.is_apart(top, "classical majority")
+        comparison.is_apart(top, "classical majority")
         and ranking[top].mean > ranking["classical majority"].mean
     ):
         return (
@@ -67,7 +69,7 @@ def classical(contest: Contest) -> str:
     for is_raw, where in ((False, "on the same features"), (True, "without PCA")):
         if rival := next((name for name in rivals if name.endswith("_raw") == is_raw), None):
             verb = "beats" if ranking[top].mean > ranking[rival].mean else "loses to"
-            verb = verb if contest.is_apart(top, rival) else "is not clearly different from"
+            verb = verb if comparison.is_apart(top, rival) else "is not clearly different from"
             name = rival.removeprefix("classical ").removesuffix("_raw")
             clauses.append(
                 f"{verb} the best classical baseline {where} ({name}, "
@@ -87,7 +89,8 @@ def _places(study: Study, *cells: str) -> str:
     """Each device once, with the settings of it that are meant."""
     details: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
-        facts, columns = study.cells[cell], study.cells[cell]["columns"]
+        facts = study.cells[cell]
+        columns = study.cells[cell]["columns"]
         options = study.label_of(cell, [one for one in study.place_columns if one in study.sweeps])
         scenario = "" if columns["scenario"] == facts["kind"] else columns["scenario"]
         rows = "training rows" if study.lacks_leading_split(cell) else ""
@@ -100,10 +103,11 @@ def _places(study: Study, *cells: str) -> str:
     )
 
 
-def noise(contest: Contest) -> str:
-    study, top = contest.study, contest.quantum[0]
-    own = [one for one in contest.noise if one.contender == top]
-    own = [one for one in own if not study.cells[one.first]["kind"].endswith("_dd")] or own
+def noise(comparison: Comparison) -> str:
+    study = comparison.study
+    top = comparison.quantum[0]
+    own = [one for one in comparison.noise if one.contender == top]
+    own = [one for one in own if not scenario_of(study.cells[one.first]).without_dd] or own
     if not own:
         return ""
     if len(own) <= _MOST_NAMED:
@@ -121,7 +125,7 @@ def noise(contest: Contest) -> str:
         )
     others = [
         one
-        for one in contest.noise
+        for one in comparison.noise
         if one.is_clear
         and one.estimate.mean < 0
         and one.contender != top
@@ -143,17 +147,17 @@ def noise(contest: Contest) -> str:
     )
 
 
-def _effect_of_pulses(contest: Contest, cell: str, differences: Sequence[Difference]) -> str:
-    study = contest.study
+def _effect_of_pulses(comparison: Comparison, cell: str, differences: Sequence[Difference]) -> str:
+    study = comparison.study
     costs = study.resources[
-        (study.resources.context == contest.name)
+        (study.resources.context == comparison.name)
         & (study.resources.where_run == study.label_of(cell, study.place_columns))
     ]
     device = study.cells[cell]["device"]
     if len(costs) and not costs.dd_pulses.any():
         return "had no idle window long enough, so zero pulses were inserted"
     has_zz = device["zz"] and (costs.largest_zz_khz > 0).any()
-    if study.cells[cell]["kind"] == "noisy_dd" and not (
+    if scenario_of(study.cells[cell]).is_simulated_device and not (
         device["noise_scale"] and (has_zz or device["detuning_khz"])
     ):
         return (
@@ -174,45 +178,48 @@ def _effect_of_pulses(contest: Contest, cell: str, differences: Sequence[Differe
     return " and ".join(clauses) or f"makes no clear difference to {study.metric_name}"
 
 
-def decoupling(contest: Contest) -> Iterator[str]:
+def decoupling(comparison: Comparison) -> Iterator[str]:
     by_cell: dict[str, list[Difference]] = defaultdict(list)
-    for difference in contest.decoupling:
+    for difference in comparison.decoupling:
         by_cell[difference.first].append(difference)
     by_effect: dict[str, list[str]] = defaultdict(list)
     for cell, differences in by_cell.items():
-        by_effect[_effect_of_pulses(contest, cell, differences)].append(cell)
+        by_effect[_effect_of_pulses(comparison, cell, differences)].append(cell)
     for effect, cells in by_effect.items():
-        yield f"On {_places(contest.study, *cells)}, dynamical decoupling {effect}."
+        yield f"On {_places(comparison.study, *cells)}, dynamical decoupling {effect}."
 
 
-def _caveat(contest: Contest) -> str:
-    top = contest.quantum[0]
-    if contest.study.splits[0] == "train":
+def _caveat(comparison: Comparison) -> str:
+    top = comparison.quantum[0]
+    if comparison.study.splits[0] == "train":
         return "No test rows were scored, so this ranking rewards overfitting."
-    seeds = contest.ranking[top].seeds
-    if 1 < seeds < _ENOUGH_SPLITS and not contest.marks[top].fixed:
+    seeds = comparison.ranking[top].seeds
+    if 1 < seeds < _ENOUGH_SPLITS and not comparison.marks[top].fixed:
         return f"With only {seeds} splits, little can be clear: more `seeds` narrow the intervals."
     return ""
 
 
-def of_one(contest: Contest) -> list[str]:
+def of_one(comparison: Comparison) -> list[str]:
     return [
         " ".join(
-            filter(None, [contest.about(best(contest)), classical(contest), _caveat(contest)])
+            filter(
+                None,
+                [comparison.about(best(comparison)), classical(comparison), _caveat(comparison)],
+            )
         ),
-        noise(contest),
-        " ".join(decoupling(contest)),
+        noise(comparison),
+        " ".join(decoupling(comparison)),
     ]
 
 
-def of_many(contests: Sequence[Contest]) -> str:
-    highest = Counter(contest.tied[0] for contest in contests)
-    clear = Counter(contest.tied[0] for contest in contests if len(contest.tied) == 1)
-    study = contests[0].study
+def of_many(comparisons: Sequence[Comparison]) -> str:
+    highest = Counter(comparison.tied[0] for comparison in comparisons)
+    clear = Counter(comparison.tied[0] for comparison in comparisons if len(comparison.tied) == 1)
+    study = comparisons[0].study
     if len(study.encodings) == 1:
-        means = sorted(contest.ranking[contest.quantum[0]].mean for contest in contests)
+        means = sorted(comparison.ranking[comparison.quantum[0]].mean for comparison in comparisons)
         return (
-            f"Over {counted(len(contests), 'setting')} of {joined(study.context_columns)}, the "
+            f"Over {counted(len(comparisons), 'setting')} of {joined(study.context_columns)}, the "
             "mean "
             f"{study.metric_name} of {study.encodings[0]} runs from {percent(means[0])}% to "
             f"{percent(means[-1])}%."
@@ -221,7 +228,7 @@ def of_many(contests: Sequence[Contest]) -> str:
         f"{name} in {count:,} (clearly in {clear[name]:,})" for name, count in highest.most_common()
     ]
     return (
-        f"Over {counted(len(contests), 'setting')} of {joined(study.context_columns)}, each "
+        f"Over {counted(len(comparisons), 'setting')} of {joined(study.context_columns)}, each "
         "ranked on "
         f"its own, the highest {study.metric_name} goes to {joined(shares)}."
     )

@@ -13,8 +13,8 @@ from qenc_cli.report import formats, of_analysis, of_search, of_study
 from qenc_cli.report.document import Document, Figure, Table
 from qenc_cli.report.plots.lettering import Lettering
 from qenc_cli.report.plots.style import SETTINGS
+from qenc_cli.results.snapshot import Results
 from qenc_cli.store.folder import MANIFEST
-from qenc_cli.study.results import Results
 
 _PARTS = {"study": of_study.add, "search": of_search.add, "analysis": of_analysis.add}
 _DPI = 200
@@ -46,7 +46,8 @@ def compose(results: Results) -> Document:
 
 
 def _rendered(canvas: Any) -> tuple[dict[str, bytes], float]:
-    files, is_laid_out = {}, canvas.get_layout_engine() is not None
+    files = {}
+    is_laid_out = canvas.get_layout_engine() is not None
     for kind, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
         buffer = io.BytesIO()
         canvas.savefig(
@@ -63,7 +64,8 @@ def _rendered(canvas: Any) -> tuple[dict[str, bytes], float]:
 
 
 def write(results: Results) -> Document:
-    document, images = compose(results), {}
+    document = compose(results)
+    images = {}
     files: dict[str, str | bytes] = {}
     lettering = Lettering()
     with (

@@ -114,7 +114,8 @@ def gate_counts(design: Design) -> tuple[int, int]:
 
 
 def _circuit(design: Design, qubits: int, angles: Sequence[Any]) -> QuantumCircuit:
-    circuit, angle = QuantumCircuit(qubits), iter(angles)
+    circuit = QuantumCircuit(qubits)
+    angle = iter(angles)
     for gate in design:
         if gate.name == "h":
             circuit.h(*gate.qubits)
@@ -142,7 +143,8 @@ def as_encoding(design: Design, qubits: int) -> Encoding:
 def as_qasm(design: Design, qubits: int, ranges: Arrays) -> str:
     """A circuit file gets π times each feature's place in its range; this undoes that."""
     inputs = ParameterVector("x", qubits)
-    scales = zip(inputs, ranges["low"].tolist(), ranges["span"].tolist(), strict=True)
+    lows = ranges.get("low", np.zeros(qubits)).tolist()
+    scales = zip(inputs, lows, ranges.get("span", np.ones(qubits)).tolist(), strict=True)
     features = [low + span / pi * x for x, low, span in scales]
     return to_qasm(
         _circuit(design, qubits, [g.angle(features) for g in design if g.features]), inputs

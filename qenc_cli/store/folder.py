@@ -8,8 +8,8 @@ from typing import IO, Any
 
 from qenc_cli.errors import InputError
 from qenc_cli.store.records import Store, replacing
+from qenc_cli.version import FORMAT
 
-FORMAT = 1
 MANIFEST = "manifest.json"
 # With the manifest, all that a report is made from, but for records, which never change.
 TABLES = (
@@ -30,7 +30,8 @@ class Folder:
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} must be a folder, but is a file. Choose another `--out`.")
-        self.path, self.store = path, Store(path / "store")
+        self.path = path
+        self.store = Store(path / "store")
         self._written = self._read_written()
         self._has_changed = False
         self.removed_report = False
@@ -142,5 +143,5 @@ class Folder:
         return bool(stale)
 
     def update_manifest(self, **sections: Any) -> None:
-        manifest = {"format_version": FORMAT} | self.manifest() | sections
+        manifest = self.manifest() | {"format_version": FORMAT} | sections
         self.write(MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")

@@ -30,7 +30,8 @@ class Ledger:
                 self._apply(json.loads(text))
 
     def _apply(self, event: Event) -> None:
-        self.identity, kind = event["ledger"], event["event"]
+        self.identity = event["ledger"]
+        kind = event["event"]
         if kind == "pin":
             self.pins[event["asked"]] = event
         elif kind == "submission":

@@ -86,6 +86,11 @@ class Store:
         with replacing(self._path(key), self.directory) as file:
             file.write(packed.getbuffer())
 
+    def put_missing(self, records: dict[str, Record]) -> None:
+        for key, record in records.items():
+            if key not in self:
+                self.put(key, record)
+
     def get(self, key: str, only: str | None = None) -> Record | None:
         """With `only`, just the array of that name is unpacked; all are checked."""
         try:

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from qenc_cli import __version__
+from qenc_cli.version import __version__
 
 Versions = Mapping[str, Any]
 _PACKAGES = (

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from qenc_cli import __version__
-from qenc_cli.store import tables
+from qenc_cli.results import tables
+from qenc_cli.results.columns import CELL, HARDWARE, METRICS, RESOURCES, SCORES, TRIAL, TUNING
+from qenc_cli.results.provenance import UNCONVERGED, Provenance
 from qenc_cli.store.records import digest
-from qenc_cli.study.columns import CELL, HARDWARE, METRICS, RESOURCES, SCORES, TRIAL, TUNING
-from qenc_cli.study.grid import Grid, Group
-from qenc_cli.study.provenance import UNCONVERGED, Provenance
+from qenc_cli.study.plan.grid import Grid
+from qenc_cli.study.plan.trials import TrialGroup
 from qenc_cli.study.workspace import Workspace
+from qenc_cli.version import __version__
 
 FILES = ("scores.csv", "epochs.csv", "resources.csv")
 _SEAL = "store/seal"
@@ -20,7 +21,7 @@ def _seal(workspace: Workspace, grid: Grid) -> bytes:
     paths = [workspace.folder.path / name for name in FILES]
     files = [path.exists() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
     groups = [
-        (one.key, one.behaviour, one.columns, [cell.key for cell in one.cells])
+        (one.key, one.fingerprints, one.columns, [cell.key for cell in one.cells])
         for one in grid.groups
     ]
     cells = [(cell.columns, cell.seeds and sorted(cell.seeds)) for cell in grid.cells]
@@ -46,7 +47,8 @@ def is_sealed(workspace: Workspace, grid: Grid) -> bool:
 
 def export(workspace: Workspace, grid: Grid) -> int:
     """Returns how many records are missing. Damaged ones are removed, and so count among them."""
-    folder, swept = workspace.folder, list(grid.swept)
+    folder = workspace.folder
+    swept = list(grid.swept)
     of_trials = [name for name in swept if grid.swept[name] != "scenario"]
     scores = [*TRIAL, "seed", *swept, *CELL, *METRICS, *SCORES]
     scores += TUNING if workspace.config.tune else []
@@ -77,14 +79,16 @@ def export(workspace: Workspace, grid: Grid) -> int:
 
 def _trial(
     workspace: Workspace,
-    group: Group,
+    group: TrialGroup,
     seed: int,
     sound: set[str],
     provenance: Provenance,
     add_score: Add,
     add_epoch: Add,
 ) -> int:
-    store, key, cells = workspace.store, group.fit_key(seed), group.cells_of(seed)
+    store = workspace.store
+    key = group.fit_key(seed)
+    cells = group.cells_of(seed)
     fit = store.sound(key, only=UNCONVERGED)
     if fit and fit.facts["preparation"] not in sound:
         if store.sound(fit.facts["preparation"]):
@@ -125,12 +129,13 @@ def _trial(
     return sum(record is None for record in records.values())
 
 
-def _resources(workspace: Workspace, group: Group, provenance: Provenance, add: Add) -> int:
-    missing, seen = 0, set()
+def _resources(workspace: Workspace, group: TrialGroup, provenance: Provenance, add: Add) -> int:
+    missing = 0
+    seen = set()
     for cell in group.cells:
-        if (seed := group.exhibitor(cell)) is None:
+        if (seed := group.illustrated_seed(cell)) is None:
             continue
-        key = group.exhibit_key(seed, cell)
+        key = group.illustration_key(seed, cell)
         record = workspace.store.sound(key)
         missing += record is None
         # The number of shots changes no circuit.

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from joblib import cpu_count
 
 from qenc_cli.config.study import Config
-from qenc_cli.execution.ibm.billing import Bill
-from qenc_cli.study.costs import Cost
-from qenc_cli.study.grid import Grid
+from qenc_cli.execution.billing import Bill
 from qenc_cli.study.hardware import forecast
-from qenc_cli.study.progress import due_scores, unfitted
+from qenc_cli.study.plan.costs import Cost
+from qenc_cli.study.plan.pending import due_scores, unfitted
 from qenc_cli.study.runner import unfinished
 from qenc_cli.study.workspace import Options, Workspace
 
@@ -32,7 +31,8 @@ class Preview:
 
 def preview(config: Config, options: Options) -> Preview:
     workspace = Workspace(config, options, offline=True)
-    grid, store = Grid(workspace), workspace.store
+    grid = workspace.grid()
+    store = workspace.store
     workspace.announce()
     axes: dict[str, dict[object, None]] = {}
     trials = [group.columns for group in grid.groups if group.recipe.encoding]
@@ -40,15 +40,19 @@ def preview(config: Config, options: Options) -> Preview:
         for name, value in columns.items():
             axes.setdefault(name, {}).update({} if value is None else {value: None})
     axes["seed"] = dict.fromkeys(config.seeds)
-    groups, fits, scores, seconds, memory = unfinished(workspace, grid), 0, 0, 0.0, 0.0
+    groups = unfinished(workspace, grid)
+    fits = 0
+    scores = 0
+    seconds = 0.0
+    memory = 0.0
     for group in groups:
-        cost, summary = Cost(group, config.general.engine), group.setup.summary
-        seeds, due = unfitted(store, group), due_scores(store, group, group.seeds)
-        fits, scores, seconds = (
-            fits + len(seeds),
-            scores + len(due),
-            seconds + cost.seconds(seeds, due),
-        )
+        cost = Cost(group, workspace.devices)
+        summary = group.setup.summary
+        seeds = unfitted(store, group)
+        due = due_scores(store, group, group.seeds)
+        fits = fits + len(seeds)
+        scores = scores + len(due)
+        seconds = seconds + cost.seconds(seeds, due)
         memory = max(
             memory, cost.bytes + 9 * summary.pca_rows[group.setup.pca.fit_on] * summary.features
         )
@@ -63,5 +67,5 @@ def preview(config: Config, options: Options) -> Preview:
         _START_SECONDS * bool(groups) + seconds / workers,
         workers * (_PROCESS_BYTES + memory),
         workers,
-        Bill(workspace.devices.backend, usage) if usage.circuits else None,
+        Bill(workspace.devices.backend_name, usage) if usage.circuits else None,
     )

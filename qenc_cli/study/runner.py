@@ -9,12 +9,13 @@ from qenc_cli.config import loading
 from qenc_cli.config.reference import read_reference
 from qenc_cli.config.study import Config
 from qenc_cli.errors import RunError
+from qenc_cli.results.provenance import convergence_note
+from qenc_cli.results.snapshot import Results
 from qenc_cli.study import export
-from qenc_cli.study.grid import Cell, Grid, Group
-from qenc_cli.study.progress import Failures, is_finished
-from qenc_cli.study.provenance import convergence_note
-from qenc_cli.study.results import Results
-from qenc_cli.study.watcher import Watcher
+from qenc_cli.study.plan.grid import Grid
+from qenc_cli.study.plan.pending import Failures, is_finished
+from qenc_cli.study.plan.trials import Cell, TrialGroup
+from qenc_cli.study.progress import Progress
 from qenc_cli.study.workspace import Options, Workspace
 
 _MOST_LISTED = 20
@@ -41,7 +42,7 @@ def run(
 
     Nothing is sent to IBM unless `yes`. If trials fail, the `RunError` has the rest as `results`.
     """
-    results = run_study(loading.load(config), Options(out, jobs, scheduler, refresh, Watcher(yes)))
+    results = run_study(loading.load(config), Options(out, jobs, scheduler, refresh, Progress(yes)))
     if note := convergence_note(results.manifest["study"]):
         from sklearn.exceptions import ConvergenceWarning
 
@@ -49,41 +50,37 @@ def run(
     return results
 
 
-def unfinished(workspace: Workspace, grid: Grid) -> list[Group]:
+def unfinished(workspace: Workspace, grid: Grid) -> list[TrialGroup]:
     """The groups with work to do, each checked for whether that work can be done at all."""
     groups = [group for group in grid.groups if not is_finished(workspace.store, group)]
     if groups:
-        from qenc_cli.study import preflight
+        from qenc_cli.study.plan import preflight
 
         for group in groups:
-            preflight.check(workspace, group)
+            preflight.check(group, workspace.devices, workspace.config.source)
     return groups
-
-
-def _uses_hardware(groups: list[Group]) -> bool:
-    return any(
-        cell.scenario.is_hardware for group in groups for cell in (group.venue, *group.cells)
-    )
 
 
 def run_study(config: Config, options: Options) -> Results:
     if config.general.reference:
         read_reference(config.general.reference)
     with Workspace(config, options).opened(*export.FILES, "config.yaml") as workspace:
-        grid, failures = Grid(workspace), Failures()
+        grid = workspace.grid()
+        failures = Failures()
         workspace.announce()
         if (
-            not any(cell.device for group in grid.groups for cell in (group.venue, *group.cells))
+            not any(
+                cell.device for group in grid.groups for cell in (group.training_cell, *group.cells)
+            )
             and config.names_a_device
         ):
-            workspace.watcher.say("`device` is unused: add `noisy` to `scenario` to simulate it.")
+            workspace.progress.say("`device` is unused: add `noisy` to `scenario` to simulate it.")
         is_sealed = export.is_sealed(workspace, grid)
         groups = [] if is_sealed else unfinished(workspace, grid)
-        if _uses_hardware(groups):
+        if any(group.uses_hardware for group in groups):
             from qenc_cli.study import hardware
 
-            if hardware.forecast(workspace, groups).circuits:
-                hardware.check_account(workspace)
+            hardware.connect(workspace, groups)
         workspace.begin("study", **_described(workspace, grid), failures=[])
         stop: RunError | None = None
         if not is_sealed and export.export(workspace, grid):
@@ -112,7 +109,7 @@ def _what_failed(failures: Failures, stop: RunError | None) -> str:
 
 def _work(workspace: Workspace, grid: Grid, failures: Failures) -> None:
     from qenc_cli.study import hardware
-    from qenc_cli.study.agenda import Agenda
+    from qenc_cli.study.scheduler import Scheduler
 
     groups = [group for group in grid.groups if not is_finished(workspace.store, group)]
     next_export = time.monotonic() + 2
@@ -124,12 +121,12 @@ def _work(workspace: Workspace, grid: Grid, failures: Failures) -> None:
             # However large the files grow, rewriting them takes a twentieth of the time.
             next_export = time.monotonic() + max(2, 20 * (time.monotonic() - start))
 
-    agenda = Agenda(workspace, groups, failures)
-    agenda.work(export_now_and_then)
-    if _uses_hardware(groups):
+    scheduler = Scheduler(workspace, groups, failures)
+    scheduler.work(export_now_and_then)
+    if any(group.uses_hardware for group in groups):
         export.export(workspace, grid)
         hardware.run(workspace, groups, failures)
-        agenda.work(export_now_and_then)
+        scheduler.work(export_now_and_then)
 
 
 def _cell_facts(cell: Cell) -> dict[str, Any]:
@@ -139,7 +136,8 @@ def _cell_facts(cell: Cell) -> dict[str, Any]:
 
 def _described(workspace: Workspace, grid: Grid) -> dict[str, Any]:
     """What a report needs to know beyond the CSV files."""
-    config, groups = workspace.config, grid.groups
+    config = workspace.config
+    groups = grid.groups
     splits = sum(
         len(set(c.scenario.splits)) for g in groups for s in g.seeds for c in g.cells_of(s)
     )

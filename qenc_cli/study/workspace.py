@@ -12,18 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 from qenc_cli.config import claims, yaml_file
 from qenc_cli.config.base import CircuitSource
+from qenc_cli.config.keys import nested
 from qenc_cli.config.study import Config
 from qenc_cli.datasets.table import listing
+from qenc_cli.execution.devices import Devices
+from qenc_cli.results.provenance import UNCONVERGED, convergence_note, with_section
 from qenc_cli.store.folder import MANIFEST, Folder
 from qenc_cli.store.records import digest
-from qenc_cli.study.devices import Devices
-from qenc_cli.study.identity import nested
-from qenc_cli.study.provenance import UNCONVERGED, convergence_note, with_section
-from qenc_cli.study.sources import Sources
-from qenc_cli.study.watcher import Watcher
+from qenc_cli.study.plan.grid import Grid
+from qenc_cli.study.plan.sources import Sources
+from qenc_cli.study.progress import Progress
 
 if TYPE_CHECKING:
-    from qenc_cli.study.workers import Workers
+    from qenc_cli.workers.pool import Workers
 
 _MOST_ANNOUNCED = 3
 
@@ -34,17 +35,19 @@ class Options:
     jobs: int | None = None
     scheduler: str | None = None
     refresh: bool = False
-    watcher: Watcher = field(default_factory=Watcher)
+    progress: Progress = field(default_factory=Progress)
 
 
 class Workspace:
     def __init__(self, config: Config, options: Options, offline: bool = False) -> None:
-        self.config, self.options, self.watcher = config, options, options.watcher
+        self.config = config
+        self.options = options
+        self.progress = options.progress
         self.folder = Folder(Path(options.out or Path("results", config.name)))
         self.folder.manifest()
         self.store = self.folder.store
         self.sources = Sources(config, self.store)
-        self.devices = Devices(config, self.folder, options.refresh, offline)
+        self.devices = Devices(config, self.folder, self.progress, options.refresh, offline)
         self._held = ExitStack()
         self._is_locked = False
 
@@ -56,28 +59,45 @@ class Workspace:
                 self._lock()
             yield self
         if self.folder.removed_report:
-            self.watcher.say("The results changed, so their old report was removed.")
+            self.progress.say("The results changed, so their old report was removed.")
 
     def _lock(self) -> None:
         if not self._is_locked:
             self._held.enter_context(self.folder.locked())
             self._is_locked = True
 
-    def workers(self) -> "AbstractContextManager[Workers]":
-        from qenc_cli.study.workers import Workers
+    def grid(self, config: Config | None = None) -> Grid:
+        """Of this config, or of another on the same data."""
+        return Grid(config or self.config, self.sources, self.devices)
 
-        return Workers(self.sources.table, self.options.jobs, self.options.scheduler).started()
+    def workers(self) -> "AbstractContextManager[Workers]":
+        from qenc_cli.workers.pool import Workers
+
+        return Workers(
+            self.sources.table, self.options.jobs, self.options.scheduler, self.progress.say
+        ).started()
+
+    def _rescaling(self) -> list[str]:
+        encodings = self.config.encoding
+        names = dict.fromkeys(each.title for each in encodings if each.needs_unit_range)
+        kept = [setup.scaling.name for setup in self.sources.setups() if setup.scaling.keeps_scale]
+        if not (names and kept):
+            return []
+        return [
+            f"`scaling: {kept[0]}` does not hold for {listing(names)}: features outside [0, 1] "
+            "are min-max scaled into the range that is needed there."
+        ]
 
     def announce(self) -> None:
-        for note in self.config.notes:
-            self.watcher.say(note)
+        for note in (*self.config.notes, *self._rescaling()):
+            self.progress.say(note)
         described = self.sources.described()
         for data in described[:_MOST_ANNOUNCED]:
             for note in data["notes"]:
-                self.watcher.say(f"{data['name']}: {note}")
+                self.progress.say(f"{data['name']}: {note}")
             pairs = zip(data["classes"], data["train"], data["test"], strict=True)
             counts = listing((f"{name} ({train:,} + {test:,})" for name, train, test in pairs), 12)
-            self.watcher.say(f"{data['name']}: classes (training + test rows): {counts}.")
+            self.progress.say(f"{data['name']}: classes (training + test rows): {counts}.")
 
     def begin(self, command: str, **facts: Any) -> None:
         """Store what was found while planning, and the resolved config."""
@@ -113,6 +133,7 @@ class Workspace:
                 f"{listing(dict.fromkeys(one.title for one in self.config.dataset), 4)}"
             ),
             "about": general.about,
+            "notes": self._rescaling(),
             "datasets": self.sources.described(),
             "features": digest(sorted(one.key for one in self.sources.setups())),
             "calibrations": self.devices.described(),
@@ -135,4 +156,4 @@ class Workspace:
 
     def warn_of_convergence(self, command: str) -> None:
         if note := convergence_note(self.section(command)):
-            self.watcher.say(note)
+            self.progress.say(note)

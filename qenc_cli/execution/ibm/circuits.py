@@ -65,9 +65,7 @@ def sweeps(request: Request, backend: str) -> list[Sweep]:
     exact = [row.tobytes() for row in np.rint(values * 1e9).astype("<i8")]
     found = []
     for experiment in request.question.experiments:
-        prefix = digest(
-            _logical(experiment), request.sampling.shots, request.sampling.sequence, backend
-        )
+        prefix = digest(_logical(experiment), request.shots, request.sequence, backend)
         seen: Counter[bytes] = Counter()
         keys = []
         for row in exact:

@@ -43,7 +43,9 @@ def patiently(call: Callable[[], Any]) -> Any:
 
 class Dispatcher:
     def __init__(self, account: Account, ledger: Ledger, say: Callable[[str], None]) -> None:
-        self._account, self._ledger, self._say = account, ledger, say
+        self._account = account
+        self._ledger = ledger
+        self._say = say
 
     def send(self, jobs: Sequence[Job], backend: Any, limit: float | None) -> None:
         from qiskit_ibm_runtime import Batch
@@ -64,7 +66,8 @@ class Dispatcher:
     def _send(self, job: Job, backend: Any, mode: Any, limit: float | None) -> None:
         from qiskit_ibm_runtime import SamplerV2
 
-        ledger, keys = self._ledger, [part["keys"] for part in job.parts]
+        ledger = self._ledger
+        keys = [part["keys"] for part in job.parts]
         # The same work gets the same tag until it fails, so a straggler is known for a duplicate.
         tag = f"qenc-{digest(ledger.identity, keys, len(ledger.failures))}"
         ledger.append(
@@ -96,7 +99,8 @@ class Dispatcher:
         """The submission's most advanced job, if it has any; its duplicates are cancelled."""
         from qiskit_ibm_runtime import exceptions
 
-        service, tag = self._account.service, submission["tag"]
+        service = self._account.service
+        tag = submission["tag"]
         with self._account.calling("look up a job"):
             found = service.jobs(limit=100, job_tags=[tag], instance=submission["instance"])
             if "job" in submission and submission["job"] not in [job.job_id() for job in found]:
@@ -119,7 +123,8 @@ class Dispatcher:
         return patiently(lambda: self._settle(self._ledger.open[tag]))
 
     def _settle(self, submission: Event) -> bool:
-        job, ledger = self._find(submission), self._ledger
+        job = self._find(submission)
+        ledger = self._ledger
         facts = {key: value for key, value in submission.items() if key not in ("event", "ledger")}
         if job is None and "job" in submission:
             ledger.append("failure", **facts, cause="IBM no longer has it")

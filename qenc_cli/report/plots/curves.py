@@ -42,7 +42,8 @@ def _line(
 
 def _styles(study: Study, rows: pd.DataFrame, key: str) -> dict[str, dict[str, Any]]:
     """Variants of one encoding share its colour, and differ in their dashes."""
-    palette, first = Palette(study.encodings), rows.drop_duplicates(key).head(_MOST_LINES)
+    palette = Palette(study.encodings)
+    first = rows.drop_duplicates(key).head(_MOST_LINES)
     nth = first.groupby("encoding").cumcount()
     return {
         name: palette(encoding) | {"linestyle": DASHES[at % len(DASHES)]}
@@ -56,7 +57,8 @@ def epochs(study: Study) -> Iterator[Figure]:
         styles = _styles(study, rows, "entry")
         metrics = {"accuracy": "accuracy (%)", "loss": "loss", "entropy": "entropy"}
         for at, own in enumerate(axes):
-            split, metric = ("test", "train")[at // 3], list(metrics)[at % 3]
+            split = ("test", "train")[at // 3]
+            metric = list(metrics)[at % 3]
             for name, line in rows[(rows.split == split) & rows.entry.isin(styles)].groupby(
                 "entry"
             ):

@@ -53,7 +53,8 @@ def histograms(shown: dict[str, Arrays], colours: dict[str, str]) -> Any:
 
 def _seen(points: Any) -> Any:
     """From a little above and to the side, so that no axis hides another."""
-    turn, tilt = np.radians(25), np.radians(18)
+    turn = np.radians(25)
+    tilt = np.radians(18)
     across = np.array([-np.sin(turn), np.cos(turn), 0])
     up = np.array([-np.sin(tilt) * np.cos(turn), -np.sin(tilt) * np.sin(turn), np.cos(tilt)])
     return points @ across, points @ up
@@ -63,9 +64,11 @@ def spheres(shown: dict[str, Arrays], classes: list[str]) -> Any:
     qubits = min(_MOST_SPHERES, max(arrays["bloch"].shape[1] for arrays in shown.values()))
     figure, axes = panels(len(shown) * qubits, qubits, 1.7)
     figure.set_figwidth(max(3.6, 0.5 + 1.7 * qubits))
-    palette, circle = Palette(classes), np.linspace(0, 2 * np.pi, 80)
+    palette = Palette(classes)
+    circle = np.linspace(0, 2 * np.pi, 80)
     for at, own in enumerate(axes):
-        (name, arrays), qubit = list(shown.items())[at // qubits], at % qubits
+        (name, arrays) = list(shown.items())[at // qubits]
+        qubit = at % qubits
         own.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect=1, xticks=[], yticks=[])
         own.spines[:].set_visible(False)
         own.set(

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure as Canvas
 
 from qenc_cli.report.document import Figure
 from qenc_cli.report.plots.style import COLOURS, MARKERS, Palette, legend, panels, wrapped
-from qenc_cli.report.study import Study
+from qenc_cli.report.study import Study, scenario_of
 
 _MOST_ENCODINGS = 12
 _MOST_CELLS = 5
@@ -24,10 +24,8 @@ def _draw_circuit(drawn: dict[str, Any], colour: str) -> Any:
     from qiskit.circuit import Barrier, QuantumCircuit
     from qiskit.circuit.library import get_standard_gate_name_mapping
 
-    circuit, standard = (
-        QuantumCircuit(drawn["qubits"], len(drawn["measured"])),
-        get_standard_gate_name_mapping(),
-    )
+    circuit = QuantumCircuit(drawn["qubits"], len(drawn["measured"]))
+    standard = get_standard_gate_name_mapping()
     for name, qubits, angles in drawn["gates"]:
         gate = (
             Barrier(len(qubits))
@@ -70,14 +68,16 @@ def circuits(study: Study) -> Iterator[Figure | str]:
 
 
 def _draw_regions(study: Study, rows: pd.DataFrame) -> Any:
-    entries, cells = list(rows.entry.unique()), list(rows.cell.unique())
+    entries = list(rows.entry.unique())
+    cells = list(rows.cell.unique())
     places = [(entry, cell) for entry in entries for cell in cells]
     columns = len(cells) if len(cells) > 1 else 4 if len(entries) > 6 else 3
     figure, axes = panels(len(places), columns, 2.0, sharex=True, sharey=True)
     classes = study.results.record(next(iter(study.contexts.values())).trial.iloc[0]).facts[
         "classes"
     ]
-    palette, colours = Palette(classes), [COLOURS[at % len(COLOURS)] for at in range(len(classes))]
+    palette = Palette(classes)
+    colours = [COLOURS[at % len(COLOURS)] for at in range(len(classes))]
     for own, (entry, cell) in zip(axes, places, strict=True):
         own.set_title(wrapped(f"{entry}, {cell}", 96 // min(columns, len(places), 4)), fontsize=8)
         for key in rows.record[(rows.entry == entry) & (rows.cell == cell)].head(1):
@@ -131,5 +131,5 @@ def _on_hardware(study: Study) -> list[str]:
     return [
         cell["columns"]["scenario"]
         for cell in study.cells.values()
-        if cell["kind"].startswith("hardware")
+        if scenario_of(cell).is_hardware
     ]

@@ -22,7 +22,8 @@ def pareto(searches: dict[str, tuple[pd.DataFrame, pd.DataFrame]]) -> Any:
     entries: dict[str, dict[str, Any]] = {"front": _FRONT, "recommended": _CHOSEN}
     for own, (name, cost) in zip(axes, places, strict=True):
         front, rivals = searches[name]
-        chosen, maps = front[front.recommended], rivals.dropna(subset="circuit")
+        chosen = front[front.recommended]
+        maps = rivals.dropna(subset="circuit")
         own.plot(front[cost], 100 * front.validation_accuracy, **_FRONT)
         own.plot(chosen[cost], 100 * chosen.validation_accuracy, **_CHOSEN)
         palette = Palette(["", *maps["name"][:3], "", *maps["name"][3:]])

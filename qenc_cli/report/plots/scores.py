@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qenc_cli.report.comparisons import Contest
+from qenc_cli.report.comparisons import Comparison
 from qenc_cli.report.document import Figure
 from qenc_cli.report.plots.style import GREY, MARKERS, Palette, legend, panels, single, wrapped
 from qenc_cli.report.study import Study
@@ -20,49 +20,50 @@ def metric_label(study: Study, split: str | None = None) -> str:
     )
 
 
-def _figure(contest: Contest, name: str, caption: str, draw: Callable[[], Any]) -> Figure:
-    return Figure(name, contest.about(caption), draw)
+def _figure(comparison: Comparison, name: str, caption: str, draw: Callable[[], Any]) -> Figure:
+    return Figure(name, comparison.about(caption), draw)
 
 
-def ranking(contest: Contest, suffix: str) -> Figure:
+def ranking(comparison: Comparison, suffix: str) -> Figure:
     def draw() -> Any:
-        figure, axes = single(0.8 + 0.2 * len(contest.ranking))
-        palette = Palette(contest.study.encodings)
-        for at, (name, value) in enumerate(contest.ranking.items()):
-            style = palette(contest.encoding_of(name))
+        figure, axes = single(0.8 + 0.2 * len(comparison.ranking))
+        palette = Palette(comparison.study.encodings)
+        for at, (name, value) in enumerate(comparison.ranking.items()):
+            style = palette(comparison.encoding_of(name))
             axes.plot(100 * np.clip(value.interval, 0, 1), [at, at], color=style["color"])
             axes.plot(100 * value.mean, at, markersize=5, **style)
         names = [
-            name if len(name) <= 50 else f"{name[:24]}…{name[-24:]}" for name in contest.ranking
+            name if len(name) <= 50 else f"{name[:24]}…{name[-24:]}" for name in comparison.ranking
         ]
         axes.set_yticks(range(len(names)), names)
         axes.set(
             ylim=(len(names) - 0.4, -0.6),
-            xlabel=f"{metric_label(contest.study)}, {contest.study.headline}",
+            xlabel=f"{metric_label(comparison.study)}, {comparison.study.headline}",
         )
         axes.grid()
         return figure
 
     caption = "Means with 95% intervals; further right is better, and classical baselines are grey."
-    return _figure(contest, f"ranking{suffix}", caption, draw)
+    return _figure(comparison, f"ranking{suffix}", caption, draw)
 
 
-def scenarios(contest: Contest, suffix: str) -> Iterator[Figure]:
-    study = contest.study
+def scenarios(comparison: Comparison, suffix: str) -> Iterator[Figure]:
+    study = comparison.study
     if not 1 < len(study.cells) <= _MOST_CELLS:
         return
-    rows = contest.rows[contest.rows.contender.isin(contest.leaders)]
+    rows = comparison.rows[comparison.rows.contender.isin(comparison.leaders)]
     shown = list(rows.contender.unique())
 
     def draw() -> Any:
         height = 0.5 + len(study.cells) * (0.2 + 0.1 * len(shown))
         figure, both = panels(len(study.splits), 2, height, sharex=True, sharey=True)
-        palette, styles = Palette(study.encodings), {}
+        palette = Palette(study.encodings)
+        styles = {}
         for axes, split in zip(both, study.splits, strict=True):
             for (name, cell), own in rows[rows.split == split].groupby(
                 ["contender", "cell"], sort=False
             ):
-                style = styles[name] = palette(contest.encoding_of(name)) | {"linestyle": ""}
+                style = styles[name] = palette(comparison.encoding_of(name)) | {"linestyle": ""}
                 at = list(study.cells).index(cell) + 0.8 * (
                     (shown.index(name) + 0.5) / len(shown) - 0.5
                 )
@@ -95,7 +96,7 @@ def scenarios(contest: Contest, suffix: str) -> Iterator[Figure]:
         return figure
 
     yield _figure(
-        contest,
+        comparison,
         f"scenarios{suffix}",
         "Each tick is one seed and each marker their median; a marker that stays in place "
         "withstands that scenario.",
@@ -103,10 +104,11 @@ def scenarios(contest: Contest, suffix: str) -> Iterator[Figure]:
     )
 
 
-def grid(contest: Contest, suffix: str) -> Iterator[Figure]:
-    study = contest.study
+def grid(comparison: Comparison, suffix: str) -> Iterator[Figure]:
+    study = comparison.study
     means = (
-        study.leading(contest.rows).pivot_table(study.metric, "entry", "variant", sort=False) * 100
+        study.leading(comparison.rows).pivot_table(study.metric, "entry", "variant", sort=False)
+        * 100
     )
     if not 1 < means.shape[1] <= _MOST_VARIANTS or len(means) > 40:
         return
@@ -135,7 +137,7 @@ def grid(contest: Contest, suffix: str) -> Iterator[Figure]:
         return figure
 
     yield _figure(
-        contest,
+        comparison,
         f"grid{suffix}",
         f"Mean {study.metric_name} of each encoding under each model ({study.headline}); a "
         "ranking that holds for all models looks the same in every column.",
@@ -143,10 +145,10 @@ def grid(contest: Contest, suffix: str) -> Iterator[Figure]:
     )
 
 
-def cost(contest: Contest, suffix: str) -> Iterator[Figure]:
-    study = contest.study
-    costs = study.resources[study.resources.context == contest.name].groupby("contender").first()
-    names = [name for name in contest.quantum if name in costs.index]
+def cost(comparison: Comparison, suffix: str) -> Iterator[Figure]:
+    study = comparison.study
+    costs = study.resources[study.resources.context == comparison.name].groupby("contender").first()
+    names = [name for name in comparison.quantum if name in costs.index]
     if len(names) < 2:
         return
     is_transpiled = costs.transpiled_two_qubit_gates.notna().all()
@@ -155,17 +157,20 @@ def cost(contest: Contest, suffix: str) -> Iterator[Figure]:
 
     def draw() -> Any:
         figure, axes = single(3.2)
-        palette, entries = Palette(study.encodings), {}
-        for name in sorted(names, key=lambda one: study.encodings.index(contest.encoding_of(one))):
-            style = palette(contest.encoding_of(name)) | {"linestyle": "", "markersize": 6}
-            entries[contest.encoding_of(name)] = style | (
+        palette = Palette(study.encodings)
+        entries = {}
+        for name in sorted(
+            names, key=lambda one: study.encodings.index(comparison.encoding_of(one))
+        ):
+            style = palette(comparison.encoding_of(name)) | {"linestyle": "", "markersize": 6}
+            entries[comparison.encoding_of(name)] = style | (
                 {"marker": "o"} if len(variants) > 1 else {}
             )
             if len(variants) > 1:
                 style["marker"] = MARKERS[
                     1 + variants.index(costs.variant[name]) % (len(MARKERS) - 1)
                 ]
-            axes.plot(gates[name], 100 * contest.ranking[name].mean, alpha=0.85, **style)
+            axes.plot(gates[name], 100 * comparison.ranking[name].mean, alpha=0.85, **style)
         for at, variant in enumerate(variants[:_MOST_VARIANTS] if len(variants) > 1 else ()):
             entries[variant] = {
                 "marker": MARKERS[1 + at],
@@ -177,14 +182,14 @@ def cost(contest: Contest, suffix: str) -> Iterator[Figure]:
         axes.set(
             xlabel=f"Two-qubit gates in the measured circuit{device}", ylabel=metric_label(study)
         )
-        axes.update_datalim([(0, 100 * contest.ranking[names[0]].mean)])
+        axes.update_datalim([(0, 100 * comparison.ranking[names[0]].mean)])
         axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.grid()
         legend(figure, entries)
         return figure
 
     yield _figure(
-        contest,
+        comparison,
         f"cost{suffix}",
         f"Mean {study.metric_name} ({study.headline}) against cost; up and to the left is better.",
         draw,

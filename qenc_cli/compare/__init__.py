@@ -1,0 +1,1 @@
+"""`qenc compare`: the study that answers which encoding suits a file."""

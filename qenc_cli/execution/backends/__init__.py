@@ -1,0 +1,1 @@
+"""What answers questions. Each backend is a module with `build(device, devices)`."""

@@ -1,0 +1,182 @@
+"""What every backend does, and how one backend wraps another."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from qenc_cli.arrays import Array
+from qenc_cli.errors import RunError
+from qenc_cli.execution.billing import Usage
+from qenc_cli.execution.calibration import Calibration
+from qenc_cli.execution.questions import Experiment, Question, Request
+
+_SECONDS_A_DRAW = 1e-7
+
+
+class JobFailed(RunError):
+    """Some circuits came back without counts. Others may have them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """`values` is (left rows, right rows, observables), unless there is a `failure`.
+
+    `provenance` holds what scores.csv says of where they came from.
+    """
+
+    values: Array = field(default_factory=lambda: np.empty(0))
+    provenance: dict[str, Any] = field(default_factory=dict)
+    failure: str | None = None
+
+
+class Backend(ABC):
+    """Answers requests. One that is not hardware is sent to workers, and so must pickle."""
+
+    @abstractmethod
+    def execute(self, requests: Sequence[Request]) -> list[Answer]:
+        """An answer for each request, drawing any shots from that request's `rng`."""
+
+    @abstractmethod
+    def require_fits(self, question: Question) -> None:
+        """Raise an `InputError` if its circuits are too wide for this backend."""
+
+    @abstractmethod
+    def seconds(self, question: Question, rows: int, columns: int) -> float:
+        """Roughly how long one core of this machine works on so many left and right rows."""
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """Of the chip that circuits are laid out on, if there is one."""
+        return None
+
+    @property
+    def shots(self) -> int | None:
+        return None
+
+    @property
+    def sequence(self) -> str | None:
+        """Of dynamical decoupling."""
+        return None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether answers have no noise of any kind, so that training may use adjoint gradients."""
+        return False
+
+    def experiments(self, question: Question) -> list[Experiment]:
+        """The circuits that stand for the question here."""
+        return question.experiments
+
+    def usage(self, circuits: int, shots: int | None = None) -> Usage:
+        """What so many circuits, sent together, would be billed as."""
+        return Usage()
+
+    def connect(self) -> None:  # noqa: B027
+        """Fail now if what is needed to send circuits is lacking."""
+
+    def reserve(self, usage: Usage) -> None:  # noqa: B027
+        """Announce all that a run may request, so that the user is asked only once."""
+
+    def run(self, requests: Sequence[Request]) -> list[Array]:
+        """The answers' values, for work that needs all of them."""
+        answers = self.execute(requests)
+        if failure := next((answer.failure for answer in answers if answer.failure), None):
+            raise JobFailed(failure)
+        return [answer.values for answer in answers]
+
+
+@dataclass(frozen=True)
+class Wrapper(Backend):
+    """A backend that has another one run its requests, changed or multiplied."""
+
+    inner: Backend
+
+    @abstractmethod
+    def expand(self, request: Request) -> list[Request]:
+        """What the inner backend is to run in its place."""
+
+    def combine(self, answers: Sequence[Answer]) -> Answer:
+        """The request's answer, from those to what it was expanded into."""
+        return answers[0]
+
+    def execute(self, requests: Sequence[Request]) -> list[Answer]:
+        return execute_together([(self, request) for request in requests])
+
+    def require_fits(self, question: Question) -> None:
+        self.inner.require_fits(question)
+
+    def seconds(self, question: Question, rows: int, columns: int) -> float:
+        return self.inner.seconds(question, rows, columns)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.inner.calibration
+
+    @property
+    def shots(self) -> int | None:
+        return self.inner.shots
+
+    @property
+    def sequence(self) -> str | None:
+        return self.inner.sequence
+
+    def experiments(self, question: Question) -> list[Experiment]:
+        return self.inner.experiments(question)
+
+    def usage(self, circuits: int, shots: int | None = None) -> Usage:
+        return self.inner.usage(circuits, shots or self.shots)
+
+    def connect(self) -> None:
+        self.inner.connect()
+
+    def reserve(self, usage: Usage) -> None:
+        self.inner.reserve(usage)
+
+
+@dataclass(frozen=True)
+class Sampled(Wrapper):
+    count: int
+
+    def expand(self, request: Request) -> list[Request]:
+        return [replace(request, shots=self.count)]
+
+    @property
+    def shots(self) -> int:
+        return self.count
+
+    def seconds(self, question: Question, rows: int, columns: int) -> float:
+        return self.inner.seconds(question, rows, columns) + rows * columns * _SECONDS_A_DRAW
+
+
+def with_shots(backend: Backend, shots: int | None) -> Backend:
+    return backend if shots is None else Sampled(backend, shots)
+
+
+def execute_together(jobs: Sequence[tuple[Backend, Request]]) -> list[Answer]:
+    """Whatever wraps it, each innermost backend is called once: hardware then queues once."""
+    if not any(isinstance(backend, Wrapper) for backend, _ in jobs):
+        by_backend: dict[Backend, list[Request]] = defaultdict(list)
+        for backend, request in jobs:
+            by_backend[backend].append(request)
+        answers = {backend: iter(backend.execute(batch)) for backend, batch in by_backend.items()}
+        return [next(answers[backend]) for backend, _ in jobs]
+    expanded = [
+        [(backend.inner, part) for part in backend.expand(request)]
+        if isinstance(backend, Wrapper)
+        else [(backend, request)]
+        for backend, request in jobs
+    ]
+    inner = iter(execute_together([job for parts in expanded for job in parts]))
+    combined = []
+    for (backend, _), parts in zip(jobs, expanded, strict=True):
+        received = [next(inner) for _ in parts]
+        failed = [answer for answer in received if answer.failure]
+        if isinstance(backend, Wrapper) and not failed:
+            combined.append(backend.combine(received))
+        else:
+            combined.append((failed or received)[0])
+    return combined

@@ -1,0 +1,23 @@
+"""From a scenario to the backend that runs it, with its shots and mitigation."""
+
+from importlib import import_module
+
+from qenc_cli.config.scenarios import Device, Scenario
+from qenc_cli.execution.backends.base import Backend, with_shots
+from qenc_cli.execution.devices import Devices
+from qenc_cli.execution.mitigation import MITIGATIONS
+
+
+def build_backend(
+    scenario: Scenario, device: Device | None, shots: int | None, devices: Devices
+) -> Backend:
+    # Shared among scenarios, so that their requests can run together.
+    key = (scenario.backend, device and device.changed(label=None))
+    if key not in devices.backends:
+        module = import_module(f"qenc_cli.execution.backends.{scenario.backend}")
+        devices.backends[key] = module.build(device, devices)
+    backend = with_shots(devices.backends[key], shots)
+    for option, wrap in MITIGATIONS.items():
+        if value := getattr(scenario, option, None):
+            backend = wrap(backend, value)
+    return backend

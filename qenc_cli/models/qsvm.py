@@ -1,0 +1,105 @@
+"""A support vector machine on a quantum kernel."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from qenc_cli.arrays import Array, Arrays, stream
+from qenc_cli.config.models import Qsvm, Training
+from qenc_cli.encodings.base import Encoding
+from qenc_cli.errors import InputError
+from qenc_cli.execution.backends.base import Backend
+from qenc_cli.execution.backends.ideal import IDEAL
+from qenc_cli.execution.outcomes import estimate_fidelity
+from qenc_cli.execution.questions import Overlap, Request
+from qenc_cli.models import svc
+from qenc_cli.models.base import SECONDS_A_CALL, Decision, Model, TrainingSet, measure
+from qenc_cli.models.limits import MAX_KERNEL_ROWS
+from qenc_cli.models.svm import RbfSvm
+from qenc_cli.models.tasks import Folds, LearningTask
+
+
+class KernelMachine(Model[Qsvm]):
+    """An SVM on the overlaps of encoded rows. Only support vectors are measured against."""
+
+    question: Overlap
+
+    def __init__(
+        self, settings: Qsvm, encoding: Encoding, training: Training, task: LearningTask
+    ) -> None:
+        super().__init__(settings, encoding, training, task)
+        mixed = settings.kernel == "hilbert_schmidt"
+        method = "swap" if mixed else settings.overlap
+        self.question = Overlap(encoding.circuit, None, method, mixed)
+
+    def grams(self, training_sets: Sequence[TrainingSet], backend: Backend) -> list[Array]:
+        sides = [self.values(self.fit_encoding(train), train.X) for train in training_sets]
+        requests = [Request(self.question, values, values, symmetric=True) for values in sides]
+        measured = [answer[..., 0] for answer in measure(requests, training_sets, backend)]
+        return measured if backend.is_exact else list(map(svc.positive_semidefinite, measured))
+
+    def fit(self, training_sets: Sequence[TrainingSet], backend: Backend) -> list[Arrays]:
+        fits = []
+        for train, gram in zip(training_sets, self.grams(training_sets, backend), strict=True):
+            fit = self.fit_encoding(train)
+            fit |= svc.fit(gram, train.y, self.sample_weight(train.y), self.settings.C, True)
+            fits.append(fit | {"vectors": self.values(fit, train.X[fit["support"]])})
+        return fits
+
+    def request(self, fit: Arrays, X: Array) -> Request:
+        return Request(self.question, self.values(fit, X), fit["vectors"])
+
+    def decode(self, fit: Arrays, answer: Array, shots: int | None) -> Decision:
+        return svc.decide(fit, answer[..., 0])
+
+    def cross_val_scores(
+        self,
+        training_sets: Sequence[TrainingSet],
+        folds: Sequence[Folds],
+        variants: Sequence[Qsvm],
+        backend: Backend,
+    ) -> list[Array]:
+        all_scores = []
+        for train, its_folds in zip(training_sets, folds, strict=True):
+            gram = self.grams([train], IDEAL)[0]
+            rng = stream(train.seed, "validation shots")
+            sampled = estimate_fidelity(backend.shots, rng, gram, self.question.method)[..., 0]
+            all_scores.append(self.cross_val_on(gram, sampled, train.y, its_folds, variants))
+        return all_scores
+
+    def cross_val_on(
+        self, gram: Array, measured: Array, y: Array, folds: Folds, variants: Sequence[Qsvm]
+    ) -> Array:
+        """Fitted on `gram`; the left-out rows are classified by the `measured` kernel."""
+        scores = np.zeros((len(variants), len(y), self.task.n_outputs))
+        for kept, left_out in folds:
+            inner = gram[kept][:, kept]
+            outer = measured[left_out][:, kept]
+            for index, variant in enumerate(variants):
+                machine = svc.fit(inner, y[kept], self.sample_weight(y[kept]), variant.C, False)
+                scores[index, left_out] = svc.decide(machine, outer[:, machine["support"]])[0]
+        return scores
+
+    def require_trainable(self, n_train: int) -> None:
+        if n_train > MAX_KERNEL_ROWS:
+            raise InputError(
+                f"A kernel must have at most {MAX_KERNEL_ROWS:,} training rows, but has "
+                f"{n_train:,}. Set `train_size`."
+            )
+
+    def right_rows(self, n_train: int) -> int:
+        """Which rows become support vectors is not known before the fit."""
+        return n_train
+
+    def training_circuits(self, n_train: int) -> tuple[int, int]:
+        return n_train * (n_train + 1) // 2, 1
+
+    def fit_seconds(self, n_train: int, n_sets: int) -> float:
+        states = IDEAL.seconds(self.question, n_train, 0)
+        return SECONDS_A_CALL + n_train**2 * svc.SECONDS_A_PAIR + states
+
+
+def build(settings: Qsvm, encoding: Encoding, training: Training, task: LearningTask) -> Model[Any]:
+    kind = RbfSvm if settings.kernel == "projected" else KernelMachine
+    return kind(settings, encoding, training, task)

@@ -1,0 +1,1 @@
+"""The CSV files, a study read back, and its stored models."""

@@ -1,0 +1,27 @@
+"""The columns of a study's CSV files, but for those of swept options."""
+
+TRIAL = ["dataset", "pca", "encoding", "model"]
+CELL = ["scenario", "device", "shots", "split", "samples"]
+METRICS = ["accuracy", "loss", "entropy"]
+SCORES = ["balanced_accuracy", "macro_f1", "roc_auc", "changed", "deviation", "p_zero"]
+TUNING = ["tuned", "validation_accuracy"]
+HARDWARE = ["job_ids", "calibration", "qpu_seconds"]
+RESOURCES = [
+    "qubits",
+    "depth",
+    "two_qubit_gates",
+    "encoding_qubits",
+    "encoding_depth",
+    "encoding_two_qubit_gates",
+    "transpiled_depth",
+    "transpiled_two_qubit_gates",
+    "duration_us",
+    "physical_qubits",
+    "dd_pulses",
+    "largest_zz_khz",
+    "collisions",
+    "zero_rows",
+    "record",
+]
+TAKEN = {*TRIAL, *CELL, *METRICS, *SCORES, *TUNING, *HARDWARE, *RESOURCES}
+TAKEN |= {"seed", "seeds", "splits", "epoch", "trial", "trained_on"}

@@ -1,0 +1,1 @@
+"""Config → trials, their keys, their costs, and whether they can run."""

@@ -1,0 +1,160 @@
+"""What the store still lacks, as tasks for workers; and the storing of what they bring."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from qenc_cli.execution.devices import Devices
+from qenc_cli.store.records import Record
+from qenc_cli.study.plan.costs import Cost
+from qenc_cli.study.plan.pending import Failures, due_scores, unfitted
+from qenc_cli.study.plan.trials import Cell, TrialGroup
+from qenc_cli.study.trials import fitting, scoring
+from qenc_cli.study.workspace import Workspace
+from qenc_cli.workers.tasks import Failure, Task
+
+# A task is about this long, so that little is lost to a kill and workers finish together.
+_TASK_SECONDS = 1.0
+_TASK_BYTES = 3e8
+_MOST_SEEDS = 64
+
+
+@dataclass(frozen=True)
+class _Fits:
+    """`items` are seeds, each with no cell."""
+
+    stage: ClassVar[str] = "Training"
+    group: TrialGroup
+    items: Sequence[tuple[int, None]]
+
+    def task(self, devices: Devices) -> Task:
+        seeds = [seed for seed, _ in self.items]
+        arguments = (self.group, seeds, self.group.training_cell.backend(devices))
+        seconds = len(seeds) * Cost(self.group, devices).fit_seconds
+        return Task(fitting.fit, self.group.setup.table, arguments, seconds, self)
+
+    def singly(self) -> list["_Fits"]:
+        return [replace(self, items=[item]) for item in self.items]
+
+    def new_fits(self, records: dict[str, Record]) -> dict[int, Record]:
+        return {seed: records[self.group.fit_key(seed)] for seed, _ in self.items}
+
+
+@dataclass(frozen=True)
+class _Scores:
+    stage: ClassVar[str] = "Scoring"
+    group: TrialGroup
+    items: Sequence[tuple[int, Cell]]
+    fits: dict[int, Record]
+
+    def task(self, devices: Devices) -> Task:
+        fits = {seed: self.fits[seed] for seed, _ in self.items}
+        cells = dict.fromkeys(cell for _, cell in self.items)
+        backends = {cell.key: cell.backend(devices) for cell in cells}
+        arguments = (self.group, fits, self.items, backends)
+        seconds = Cost(self.group, devices).seconds([], self.items)
+        return Task(scoring.score, self.group.setup.table, arguments, seconds, self)
+
+    def singly(self) -> list["_Scores"]:
+        return [replace(self, items=[item]) for item in self.items]
+
+    def new_fits(self, records: dict[str, Record]) -> dict[int, Record]:
+        return {}
+
+
+def _batch_size(cost: Cost, seconds: float) -> int:
+    return max(1, min(_MOST_SEEDS, int(_TASK_SECONDS / seconds), int(_TASK_BYTES / cost.bytes)))
+
+
+class Scheduler:
+    """All work but that on hardware."""
+
+    def __init__(
+        self, workspace: Workspace, groups: Sequence[TrialGroup], failures: Failures
+    ) -> None:
+        self._workspace = workspace
+        self._groups = groups
+        self._failures = failures
+        self._store = workspace.store
+        self._devices = workspace.devices
+
+    def work(self, after_storing: Callable[[], None]) -> None:
+        progress = self._workspace.progress
+        plan = []
+        seconds = 0.0
+        for group in self._groups:
+            seeds = self._unfitted(group)
+            due = self._due(group, sorted({*seeds, *self._fitted(group)}))
+            if seeds or due:
+                plan.append((group, seeds))
+                seconds += Cost(group, self._devices).seconds(seeds, due)
+                progress.expect(_Fits.stage, len(seeds))
+                progress.expect(_Scores.stage, len(due))
+        if not plan:
+            return
+        with self._workspace.workers() as workers:
+            workers.expect(seconds)
+            tasks = (batch.task(self._devices) for batch in self._batches(plan))
+            for task, result in workers.finished(tasks):
+                for batch in self._finish(task.about, result):
+                    workers.add(batch.task(self._devices), urgent=True)
+                after_storing()
+
+    def _unfitted(self, group: TrialGroup) -> list[int]:
+        seeds = [] if group.training_cell.scenario.is_hardware else unfitted(self._store, group)
+        return [seed for seed in seeds if group.fit_key(seed) not in self._failures]
+
+    def _fitted(self, group: TrialGroup) -> list[int]:
+        return [seed for seed in group.seeds if group.fit_key(seed) in self._store]
+
+    def _due(self, group: TrialGroup, seeds: Sequence[int]) -> list[tuple[int, Cell]]:
+        return [
+            (seed, cell)
+            for seed, cell in due_scores(self._store, group, seeds)
+            if not cell.scenario.is_hardware and group.score_key(seed, cell) not in self._failures
+        ]
+
+    def _batches(self, plan: list[tuple[TrialGroup, list[int]]]) -> Iterator[_Fits | _Scores]:
+        for group, seeds in plan:
+            waiting = set(seeds)
+            stored = [seed for seed in self._fitted(group) if seed not in waiting]
+            ready = list(dict.fromkeys(seed for seed, _ in self._due(group, stored)))
+            for start in range(0, len(ready), _MOST_SEEDS):
+                some = ready[start : start + _MOST_SEEDS]
+                fits = {seed: fit for seed in some if (fit := self._store.get(group.fit_key(seed)))}
+                yield from self._score_batches(group, fits)
+            cost = Cost(group, self._devices)
+            size = _batch_size(cost, cost.fit_seconds)
+            # Evenly, and no smaller than pays for the Python overhead of each training step.
+            size = -(-len(seeds) // max(1, len(seeds) // size)) or 1
+            for start in range(0, len(seeds), size):
+                yield _Fits(group, [(seed, None) for seed in seeds[start : start + size]])
+
+    def _score_batches(self, group: TrialGroup, fits: dict[int, Record]) -> Iterator[_Scores]:
+        """Cells with the same circuits go together, to share the simulation of their rows."""
+        cost = Cost(group, self._devices)
+        alike: dict[object, list[tuple[int, Cell]]] = defaultdict(list)
+        for seed, cell in self._due(group, list(fits)):
+            alike[cell.device, getattr(cell.scenario, "sequence", None)].append((seed, cell))
+        for due in alike.values():
+            cells = len({cell for _, cell in due})
+            size = _batch_size(cost, cost.score_seconds(due[0][1])) * cells
+            for start in range(0, len(due), size):
+                yield _Scores(group, due[start : start + size], fits)
+
+    def _finish(
+        self, batch: _Fits | _Scores, result: dict[str, Record] | Failure
+    ) -> Iterator[_Fits | _Scores]:
+        """Store a batch's records, and yield the work that follows from it."""
+        if isinstance(result, Failure) and len(batch.items) > 1:
+            # So that only the one at fault fails.
+            yield from batch.singly()
+            return
+        self._workspace.progress.advance(batch.stage, len(batch.items))
+        if isinstance(result, Failure):
+            seed, cell = batch.items[0]
+            self._failures.add(batch.group, seed, cell, result.cause)
+            return
+        self._store.put_missing(result)
+        yield from self._score_batches(batch.group, batch.new_fits(result))

@@ -1,0 +1,1 @@
+"""Fitting one trial and scoring one: pure functions from data to records."""

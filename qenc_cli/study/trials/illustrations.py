@@ -1,0 +1,90 @@
+"""What is shown of one seed only: its circuit, its resources, and its decision regions."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from qiskit.circuit import QuantumCircuit
+
+from qenc_cli.arrays import Array, Arrays, stream
+from qenc_cli.datasets.preparation import Prepared
+from qenc_cli.datasets.table import Table
+from qenc_cli.encodings.collisions import collisions
+from qenc_cli.execution import resources
+from qenc_cli.execution.backends.base import Backend
+from qenc_cli.execution.noise import unrolled
+from qenc_cli.execution.questions import Experiment, Request
+from qenc_cli.execution.statevector import solver
+from qenc_cli.models.base import Model
+from qenc_cli.results.stored_model import model_of
+from qenc_cli.store.records import Record
+from qenc_cli.study.plan.trials import Cell, TrialGroup
+
+_MOST_DRAWN = 150
+_PIXELS = 40
+_MOST_POINTS = 300
+
+
+def illustration(
+    table: Table, group: TrialGroup, seed: int, fit: Record, cell: Cell, backend: Backend
+) -> Record:
+    model = model_of(group.recipe, fit)
+    prepared = group.setup.prepared(table, seed)
+    X = prepared.x["train"]
+    y = prepared.y["train"]
+    request = model.request(fit.arrays, X)
+    assert request is not None and group.recipe.encoding is not None
+    experiment = backend.experiments(request.question)[0]
+    costs: dict[str, Any] = dict(_logical(experiment, model.encoding))
+    if backend.calibration:
+        costs |= resources.on_chip(experiment, backend.calibration, backend.sequence)
+    zero_rows = sum(int((~rows.any(axis=1)).sum()) for rows in prepared.x.values())
+    facts = {
+        "resources": costs,
+        "circuit": _drawable(experiment, request, y[0]),
+        "example": prepared.classes[y[0]],
+        "collisions": collisions(solver(request.question).data, request.left, y),
+        "zero_rows": zero_rows if group.recipe.encoding.name == "amplitude" else 0,
+    }
+    # No QPU time is spent for the sake of a picture.
+    is_drawn = X.shape[1] == 2 and not cell.scenario.is_hardware
+    return Record(facts, _regions(model, fit.arrays, prepared, backend) if is_drawn else {})
+
+
+@lru_cache(64)
+def _logical(experiment: Experiment, encoding: Any) -> dict[str, int]:
+    return resources.logical(experiment.circuit) | resources.logical(encoding.circuit, "encoding_")
+
+
+def _drawable(experiment: Experiment, request: Request, label: int) -> dict[str, Any] | None:
+    """The circuit of the first training row, as plain names, qubits and angles."""
+    circuit: QuantumCircuit = experiment.circuit
+    if not all(item.is_standard_gate() or item.name == "barrier" for item in circuit.data):
+        circuit = unrolled(circuit)
+    if len(circuit.data) > _MOST_DRAWN:
+        return None
+    right = request.right[min(label, len(request.right) - 1), : len(experiment.right)]
+    values = zip([*experiment.left, *experiment.right], [*request.left[0], *right], strict=True)
+    bound = circuit.assign_parameters(dict(values), strict=False)
+    gates = [
+        [item.name, [bound.find_bit(q).index for q in item.qubits], list(map(float, item.params))]
+        for item in bound.data
+    ]
+    return {"qubits": bound.num_qubits, "gates": gates, "measured": list(experiment.measured)}
+
+
+def _regions(model: Model[Any], fit: Arrays, prepared: Prepared, backend: Backend) -> Arrays:
+    x = prepared.x["train"]
+    y = prepared.y["train"]
+    axes = np.linspace(x.min(axis=0), x.max(axis=0), _PIXELS)
+    plane: Array = np.stack(np.meshgrid(*axes.T), axis=-1).reshape(-1, 2)
+    request = model.request(fit, plane)
+    assert request is not None
+    rng = stream(0, "regions")
+    answer = backend.run([replace(request, rng=rng)])[0]
+    scores = model.decode(fit, answer, backend.shots)[0]
+    regions = model.task.predict(scores, rng).reshape(_PIXELS, _PIXELS)
+    shown = slice(None, None, -(-len(y) // _MOST_POINTS))
+    points = np.column_stack([x[shown], y[shown]]).astype(np.float32)
+    return {"axes": axes, "regions": regions.astype(np.int16), "points": points}

@@ -1,0 +1,162 @@
+"""Scoring fitted trials: state the requests, have the backends run them together, decode."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qenc_cli.arrays import Array, prefixed, stream
+from qenc_cli.config.keys import identity
+from qenc_cli.datasets.table import Table
+from qenc_cli.execution.backends.base import Answer, Backend, JobFailed, execute_together
+from qenc_cli.execution.backends.ideal import IDEAL
+from qenc_cli.execution.questions import Request
+from qenc_cli.results.stored_model import model_of
+from qenc_cli.store.records import Record, digest
+from qenc_cli.study.plan.trials import Cell, TrialGroup
+from qenc_cli.study.trials.illustrations import illustration
+
+
+class SplitScorer:
+    """One trial on some rows of one split. Several cells may share it."""
+
+    def __init__(
+        self,
+        table: Table,
+        group: TrialGroup,
+        seed: int,
+        fit: Record,
+        split: str,
+        samples: int | None,
+    ) -> None:
+        self._recipe = group.recipe
+        self._seed = seed
+        self.split = split
+        self._model = model_of(group.recipe, fit)
+        self._fit = fit.arrays
+        prepared = group.setup.prepared(table, seed)
+        # Every seed gets the same sample of a fixed set of rows.
+        rng = stream(0 if group.setup.summary.fixed_test else seed, "samples", split)
+        chosen = self._model.task.subsample(prepared.y[split], samples, rng, least=1)
+        self._rows = prepared.rows[split][chosen]
+        self._groups = None if table.groups is None else table.groups[self._rows]
+        self._X = prepared.x[split][chosen]
+        self._y = prepared.y[split][chosen]
+        self._request = self._model.request(self._fit, self._X)
+
+    def request(self, cell: Cell, backend: Backend) -> Request | None:
+        recipe = self._recipe
+        if self._request is None or recipe.encoding is None:
+            return None
+        # Each cell has its own shot noise; a device with no noise is the ideal cell, shots and all.
+        is_ideal = cell.device is None or cell.device.is_silent
+        where = None if is_ideal else [identity(cell.device), backend.sequence]
+        purpose = digest(recipe.encoding.name, recipe.model.name, where, cell.shots)
+        return replace(self._request, rng=stream(self._seed, self.split, purpose))
+
+    def _classify(self, values: Array, shots: int | None) -> tuple[Array, Array]:
+        scores, probabilities = self._model.decode(self._fit, values, shots)
+        return self._model.task.predict(scores, stream(self._seed, "ties")), probabilities
+
+    @cached_property
+    def _ideal(self) -> tuple[Array, Array]:
+        assert self._request is not None
+        values = IDEAL.run([self._request])[0]
+        return values, self._classify(values, None)[0]
+
+    def score(self, backend: Backend, answer: Answer | None) -> Record:
+        """A baseline has no answer."""
+        predicted, probabilities = self._classify(
+            answer.values if answer else self._X, backend.shots
+        )
+        facts: dict[str, Any] = {"samples": len(self._y)}
+        facts |= self._model.task.metrics(self._y, predicted, probabilities)
+        if answer and self._request:
+            exact, expected = (answer.values, predicted) if backend.is_exact else self._ideal
+            facts["changed"] = float(np.mean(predicted != expected))
+            facts["deviation"] = float(abs(answer.values - exact).mean())
+            facts |= self._request.question.summary(answer.values) | answer.provenance
+        arrays = {
+            "rows": np.column_stack([self._rows, self._y, predicted]).astype(np.int32),
+            "probabilities": probabilities.astype(np.float32),
+        }
+        if self._groups is not None:
+            arrays["groups"] = self._groups.astype(np.int32)
+        return Record(facts, arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A trial in a cell. `illustration` is there for the one seed that is shown."""
+
+    group: TrialGroup
+    seed: int
+    cell: Cell
+    backend: Backend
+    scorers: list[SplitScorer]
+    illustration: Record | None
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        asked = (scorer.request(self.cell, self.backend) for scorer in self.scorers)
+        return [request for request in asked if request]
+
+    def records(self, answers: Sequence[Answer]) -> dict[str, Record]:
+        if failure := next((answer.failure for answer in answers if answer.failure), None):
+            raise JobFailed(failure)
+        record = Record({})
+        for index, scorer in enumerate(self.scorers):
+            scored = scorer.score(self.backend, answers[index] if answers else None)
+            record.facts[scorer.split] = scored.facts
+            record.arrays.update(prefixed(f"{scorer.split}_", scored.arrays))
+        records = {self.group.score_key(self.seed, self.cell): record}
+        if self.illustration:
+            records[self.group.illustration_key(self.seed, self.cell)] = self.illustration
+        return records
+
+
+def evaluations(
+    table: Table,
+    group: TrialGroup,
+    fits: Mapping[int, Record],
+    due: Sequence[tuple[int, Cell]],
+    backends: Mapping[str, Backend],
+) -> list[Evaluation]:
+    """`backends` has one for each cell's key."""
+    scorers: dict[object, SplitScorer] = {}
+    planned = []
+    for seed, cell in due:
+        wanted = [(split, cell.scenario.samples) for split in dict.fromkeys(cell.scenario.splits)]
+        for rows in wanted:
+            if (seed, rows) not in scorers:
+                scorers[seed, rows] = SplitScorer(table, group, seed, fits[seed], *rows)
+        backend = backends[cell.key]
+        shown = None
+        if seed == group.illustrated_seed(cell):
+            shown = illustration(table, group, seed, fits[seed], cell, backend)
+        its_scorers = [scorers[seed, rows] for rows in wanted]
+        planned.append(Evaluation(group, seed, cell, backend, its_scorers, shown))
+    return planned
+
+
+def answered(planned: Sequence[Evaluation]) -> list[list[Answer]]:
+    """Each evaluation's answers. All their circuits run together."""
+    jobs = [(each.backend, request) for each in planned for request in each.requests]
+    answers = iter(execute_together(jobs))
+    return [[next(answers) for _ in evaluation.requests] for evaluation in planned]
+
+
+def score(
+    table: Table,
+    group: TrialGroup,
+    fits: Mapping[int, Record],
+    due: Sequence[tuple[int, Cell]],
+    backends: Mapping[str, Backend],
+) -> dict[str, Record]:
+    planned = evaluations(table, group, fits, due, backends)
+    records: dict[str, Record] = {}
+    for evaluation, answers in zip(planned, answered(planned), strict=True):
+        records |= evaluation.records(answers)
+    return records

@@ -1,0 +1,1 @@
+"""Running pure tasks here, in processes or on Dask. Knows nothing of studies."""

@@ -1,0 +1,148 @@
+"""Running pure tasks: in this process, in others once there is work enough, or on a Dask cluster.
+
+Each place has a thread here that takes the next task, so all three share one queue.
+"""
+
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from joblib import cpu_count
+
+from qenc_cli.engine.machine import set_threads
+from qenc_cli.errors import RunError
+from qenc_cli.workers.cluster import Cluster
+from qenc_cli.workers.process import WorkerProcess
+from qenc_cli.workers.tasks import Failure, SharedData, Task, attempt, one_blas_thread
+
+# Seconds of work left for which a process's start, with its imports, pays off.
+WORTH_A_PROCESS = 6.0
+
+
+class Workers:
+    def __init__(
+        self,
+        shared: SharedData,
+        jobs: int | None,
+        scheduler: str | None,
+        say: Callable[[str], None],
+    ) -> None:
+        self._shared = shared
+        self._scheduler = scheduler
+        self._say = say
+        self.jobs = jobs or cpu_count()
+        self._waiting: deque[Task] = deque()
+        self._done: SimpleQueue[tuple[Task, Any]] = SimpleQueue()
+        self._wake = threading.Condition()
+        self._closing = ExitStack()
+        self._places = self._unfinished = 0
+        self._left = self._guessed = self._took = 0.0
+        self._is_open = True
+        self._cluster: Cluster | None = None
+
+    @contextmanager
+    def started(self) -> Iterator["Workers"]:
+        with self._closing, warnings.catch_warnings(), one_blas_thread():
+            self._closing.callback(set_threads, None)
+            if self._scheduler:
+                self._cluster = Cluster(self._scheduler, self._shared)
+                self._closing.callback(self._cluster.close)
+            else:
+                set_threads(self.jobs)
+                self._add_place(self._serve, lambda task: attempt(task, self._shared(task.shared)))
+            try:
+                yield self
+            finally:
+                with self._wake:
+                    self._is_open = False
+                    self._wake.notify_all()
+
+    def expect(self, seconds: float) -> None:
+        """Announce work that will be added later, so that processes can start in time."""
+        self._left += seconds
+
+    def add(self, task: Task, urgent: bool = False) -> None:
+        self._shared(task.shared)
+        with self._wake:
+            (self._waiting.appendleft if urgent else self._waiting.append)(task)
+            self._unfinished += 1
+            self._wake.notify()
+
+    def finished(self, more: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
+        """Tasks with their results, or a `Failure`. `more` is drawn on only as places come free."""
+        since = time.monotonic()
+        while True:
+            while self._unfinished < 2 * self._places + 1 and (task := next(more, None)):
+                self.add(task)
+            if not self._unfinished:
+                return
+            self._grow(time.monotonic() - since)
+            try:
+                task, result = self._done.get(timeout=0.2)
+            except Empty:
+                continue
+            self._unfinished = self._unfinished - 1
+            self._left = self._left - task.seconds
+            self._guessed = self._guessed + task.seconds
+            self._took = self._took + time.monotonic() - since
+            since = time.monotonic()
+            yield task, result
+
+    def all(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Any]]:
+        """`finished`, for work that is of no use unless all of it succeeds."""
+        for task, result in self.finished(iter(tasks)):
+            if isinstance(result, Failure):
+                raise RunError(result.cause)
+            yield task, result
+
+    def _add_place(self, serve: Callable[..., None], *arguments: Any) -> None:
+        self._places += 1
+        threading.Thread(target=serve, args=arguments, daemon=True).start()
+
+    def _grow(self, running_for: float) -> None:
+        if self._cluster:
+            for _ in range(self._cluster.places() - self._places):
+                self._add_place(self._serve, self._cluster)
+            return
+        # The first seconds go to loading kernels and to PCA, and say little about the rest.
+        spent = self._took + running_for
+        slowness = max(1.0, (spent - WORTH_A_PROCESS / 2) / max(self._guessed, 0.5))
+        if (
+            self._places < self.jobs
+            and (waiting := self._waiting.copy())
+            and self._left * slowness > WORTH_A_PROCESS * self._places
+        ):
+            process = WorkerProcess(self._shared, preload=waiting[0].function.__module__)
+            self._closing.callback(process.close)
+            self._add_place(self._serve_when_ready, process)
+
+    def _serve(self, run: Callable[[Task], Any]) -> None:
+        while True:
+            with self._wake:
+                self._wake.wait_for(lambda: self._waiting or not self._is_open)
+                if not self._is_open:
+                    return
+                task = self._waiting.popleft()
+            try:
+                result = run(task)
+            # A lost worker, or an encoding that cannot be sent to one, fails this task alone.
+            except Exception as error:  # noqa: BLE001
+                result = Failure(f"Its worker failed: {str(error).partition(chr(10))[0]}")
+            self._done.put((task, result))
+
+    def _serve_when_ready(self, process: WorkerProcess) -> None:
+        """A process takes no task until it has started, so a short study never waits for one."""
+        error = process.ready.exception()
+        if not self._is_open:
+            return
+        if error is not None:
+            cause = str(error).partition("\n")[0]
+            self._say(f"A worker process failed to start, so the run has one core less: {cause}")
+            return
+        set_threads(1)
+        self._serve(process)
