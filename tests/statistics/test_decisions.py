@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from qenc_cli.errors import InputError
 from qenc_cli.statistics import Contender, Design, RowResults, decide
@@ -146,7 +147,7 @@ def test_picking_from_many_seldom_beats_an_equal_baseline():
         baseline, *equals = map(results, rng.random((21, 200)) < 0.8)
         field = [contender(str(k), equal) for k, equal in enumerate(equals)]
         claims += decide(field, {"svm": baseline}, FIXED).classical.outcome != "unclear"
-    assert claims <= 5
+    assert claims <= stats.binom.ppf(0.99, 100, 0.025)
 
 
 @pytest.mark.parametrize(
