@@ -11,6 +11,7 @@ from qenc_cli.results import tables
 from qenc_cli.results.provenance import Provenance
 from qenc_cli.results.snapshot import Results
 from qenc_cli.store.records import digest
+from qenc_cli.study.plan import features
 from qenc_cli.study.plan.sources import DataSetup
 from qenc_cli.study.plan.sweeps import Sweeps
 from qenc_cli.study.workspace import Options, Workspace
@@ -27,11 +28,6 @@ def data_task(setup: DataSetup, seed: int, samples: int) -> Task:
     """Its `about` is the key of its record."""
     key = digest("separability", setup.key, seed, samples)
     return Task(diagnostics.of_data, setup.table, (setup, seed, samples), 0.5, key)
-
-
-def setup_columns(setup: DataSetup, sweeps: Sweeps) -> dict[str, Any]:
-    swept = sweeps.of(dataset=setup.data, pca=setup.pca, scaling=setup.scaling)
-    return {"dataset": setup.data.title, "pca": setup.pca.components, **swept}
 
 
 def analyze(config: Config, options: Options) -> Results:
@@ -53,9 +49,13 @@ def analyze(config: Config, options: Options) -> Results:
         sweeps = Sweeps(config, results=_COLUMNS.split())
         tasks: list[Task] = []
         rows: list[tuple[dict[str, Any], str, str]] = []
-        for setup in grid.setups:
-            tasks.append(of_data := data_task(setup, seed, samples))
-            for encoding in config.encoding:
+        for context in grid.setups:
+            for named in config.encoding:
+                setup = features.of_encoding(context, named, workspace.sources).setup
+                encoding = named.changed(pca=None)
+                of_data = data_task(setup, seed, samples)
+                if all(task.about != of_data.about for task in tasks):
+                    tasks.append(of_data)
                 fingerprints = grid.fingerprints(setup, encoding, [seed])
                 key = digest(
                     of_data.about,
@@ -71,10 +71,10 @@ def analyze(config: Config, options: Options) -> Results:
                 )
                 arguments = (setup, seed, samples, encoding, noisy)
                 tasks.append(Task(diagnostics.of_encoding, setup.table, arguments, seconds, key))
-                columns = setup_columns(setup, sweeps) | {"encoding": encoding.title}
-                columns |= sweeps.of(encoding=encoding) | {"device": noisy and device.title}
+                columns = sweeps.setup_columns(context) | {"encoding": encoding.title}
+                columns |= sweeps.of(encoding=named) | {"device": noisy and device.title}
                 rows.append((columns, of_data.about, key))
-        sections = ("dataset", "pca", "scaling", "encoding")
+        sections = ("dataset", "pca", "qubits", "scaling", "encoding")
         swept = {name: part for name, part in sweeps.sections.items() if part in sections}
         names = list(dict.fromkeys(encoding.title for encoding in config.encoding))
         if missing := [task for task in tasks if not store.sound(task.about)]:

@@ -9,7 +9,7 @@ from qenc_cli.config.data import DATASETS, FileData, Pca, Rows, Scaling
 from qenc_cli.config.describe import expected, properties
 from qenc_cli.config.encodings import ENCODINGS, CircuitFile
 from qenc_cli.config.loading import bundled
-from qenc_cli.config.models import MODELS, Training, Tune
+from qenc_cli.config.models import BASELINES, MODELS, Training, Tune
 from qenc_cli.config.scenarios import CHANNELS, SCENARIOS, Chip, Textbook
 from qenc_cli.config.study import Analysis, General, Search
 from qenc_cli.errors import InputError, suggest
@@ -17,6 +17,7 @@ from qenc_cli.errors import InputError, suggest
 _KINDS: dict[str, Mapping[str, type[Settings]]] = {
     "encodings": ENCODINGS | {"{file: …}": CircuitFile},
     "models": MODELS,
+    "baselines": BASELINES,
     "datasets": DATASETS | {"{path: …}": FileData, "(all of them)": Rows},
     "devices": {"fake_…, ibm_…, backend": Chip, ", ".join(CHANNELS): Textbook},
     "configs": {},

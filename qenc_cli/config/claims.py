@@ -16,7 +16,17 @@ from qenc_cli.config.keys import identity
 from qenc_cli.config.study import Config, Search
 
 TEXTS = ("title", "about", "reference")
-_SECTIONS = ("dataset", "pca", "scaling", "encoding", "model", "training", "shots", "search")
+_SECTIONS = (
+    "dataset",
+    "pca",
+    "qubits",
+    "scaling",
+    "encoding",
+    "model",
+    "training",
+    "shots",
+    "search",
+)
 
 
 def _digest(contents: bytes) -> str:

@@ -17,6 +17,9 @@ class Rows(Settings):
     first: Count | None = option(None, "use only the first so many rows of the training file")
     train_size: Size | None = option(None, "a count or a fraction; stratified and nested")
     test_size: Size | None = option(None, "a count or a fraction; 0.3 where there is no test set")
+    folds: Annotated[Annotated[int, Field(ge=2, le=100)] | None, Added(2, before=None)] = option(
+        None, "cross-validate: each seed tests the next fold, and the two sizes are upper limits"
+    )
 
 
 class BuiltinData(Rows, Named):
@@ -128,13 +131,23 @@ class Pca(Settings):
     components: Count | Literal["auto", "none"] = option("auto", "auto is 4, or none for up to 4")
     signs: Literal["fixed", "random"] = option("fixed", "scikit-learn's signs, or drawn per seed")
     fit_on: FitOn = option("train", _FIT_ON)
+    select: Annotated[bool, Added(2, before=False)] = option(
+        False, "in place of components, take the columns that say most about the training labels"
+    )
+
+
+class QubitBudget(Settings):
+    max_qubits: Count | None = option(
+        None, "each encoding takes the features that it holds on these"
+    )
 
 
 class Scaling(Settings):
     """How each feature is scaled after PCA."""
 
-    name: Literal["auto", "minmax", "standard", "none"] = option(
-        "auto", "auto is minmax with outliers clipped"
+    name: Literal["auto", "minmax", "shared", "standard", "none"] = option(
+        "auto",
+        "shared has one span for all features; auto clips outliers, then is minmax or shared",
     )
     outliers: Annotated[Literal["keep", "clip"], Added(2, before="keep")] = option(
         "keep", "clip pulls in values so far out that they would flatten their column"

@@ -1,5 +1,7 @@
 """Settings for encodings. `qenc_cli.encodings.<name>.build` makes each one's circuit."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import replace
 from math import pi
 from typing import Annotated, Any, Literal
@@ -7,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from qenc_cli.config.base import (
+    Added,
     Circuit,
     Count,
     Entanglement,
@@ -19,15 +22,48 @@ from qenc_cli.config.base import (
 )
 from qenc_cli.config.sweeps import Section
 
+MAX_AMPLITUDES = 4096
 _REPS = "how many times the block is repeated"
 _PAIRS = "which qubits interact: a pattern, or listed pairs"
 
 
+Moves = list[dict[str, Any]]
+_PerQubit = Annotated[int, Field(ge=1, le=1000)]
+
+
 class EncodingSettings(Named):
+    pca: Annotated[Count | None, Added(2, before=None)] = option(
+        None, "its own number of features, in place of the study's"
+    )
+
     @property
     def needs_unit_range(self) -> bool:
         """Whether features outside [0, 1] would mean nothing to it, whatever `scaling` says."""
         return False
+
+    def n_qubits(self, features: int) -> int:
+        return features
+
+    def capacity(self, qubits: int, most: int) -> int:
+        """How many features it holds on so many qubits, up to `most`; 0 if not even one."""
+        return bisect_right(range(1, most + 1), qubits, key=self.n_qubits)
+
+    def sizes(self, qubits: int, most: int) -> Moves:
+        """What tuning tries on at most so many qubits; `pca` is the number of features."""
+        widths = dict.fromkeys([qubits, -(-2 * qubits // 3), -(-qubits // 3), 1])
+        counts = dict.fromkeys(self.capacity(width, most) for width in widths)
+        return [{"pca": count} for count in counts if count]
+
+    def shapes(self, features: int) -> Moves:
+        """What tuning tries in place of `sizes`, when the number of features is given."""
+        return []
+
+    def choices(self) -> dict[str, tuple[Any, ...]]:
+        """Further options that tuning tries, each with its likeliest value first."""
+        return {}
+
+    def is_set(self, *keys: str) -> bool:
+        return bool(self.model_fields_set.intersection(keys))
 
 
 class Scaled(EncodingSettings):
@@ -39,14 +75,84 @@ class Basis(EncodingSettings):
 
     bits: Annotated[int, Field(ge=1, le=24)] = option(1, "bits for each feature")
     features: Count | None = option(None, "encode only the first so many features")
+    split: Annotated[
+        Annotated[tuple[Annotated[int, Field(ge=1, le=24)], ...], Field(min_length=1)] | None,
+        Added(2, before=None),
+    ] = option(None, "the bits of each of the first features, in place of those two")
+    levels: Annotated[Literal["uniform", "quantile"], Added(2, before="uniform")] = option(
+        "uniform", "quantile gives each level as many training rows"
+    )
+    code: Annotated[Literal["binary", "thermometer"], Added(2, before="binary")] = option(
+        "binary", "thermometer sets the first k bits for level k"
+    )
 
     @property
     def needs_unit_range(self) -> bool:
         return True
 
+    def bits_of(self, features: int) -> tuple[int, ...]:
+        return self.split or (self.bits,) * (self.features or features)
 
-class Rotation(Scaled):
+    def n_qubits(self, features: int) -> int:
+        return sum(self.bits_of(features))
+
+    def capacity(self, qubits: int, most: int) -> int:
+        return min(super().capacity(qubits, most), len(self.bits_of(most)))
+
+    def sizes(self, qubits: int, most: int) -> Moves:
+        if self.is_set("bits", "features", "split"):
+            return [{"pca": self.capacity(qubits, most)}]
+        return [{"pca": len(split), "split": split} for split in _splits(qubits, most)]
+
+    def shapes(self, features: int) -> Moves:
+        is_free = not self.is_set("bits", "features", "split")
+        return [{"split": split} for split in _splits(features, features) if is_free]
+
+    def choices(self) -> dict[str, tuple[Any, ...]]:
+        return {"levels": ("quantile", "uniform"), "code": ("binary", "thermometer")}
+
+
+def _splits(qubits: int, most: int) -> list[tuple[int, ...]]:
+    """All the bits or half of them, shared among many features or few; the first get the spare."""
+    splits = []
+    for bits, counts in ((qubits, (3, 2, qubits, 4)), (-(-qubits // 2), (1, 2, 3))):
+        for count in (min(count, bits, most) for count in counts):
+            each, spare = divmod(bits, count)
+            splits.append(tuple(min(8, each + (index < spare)) for index in range(count)))
+    return list(dict.fromkeys(splits))
+
+
+class Layered(Scaled):
+    """An encoding that can take further features in further layers."""
+
+    per_qubit: int
+
+    def n_qubits(self, features: int) -> int:
+        return -(-features // self.per_qubit)
+
+    def sizes(self, qubits: int, most: int) -> Moves:
+        sizes = super().sizes(qubits, most)
+        if self.is_set("per_qubit") or not sizes:
+            return sizes
+        denser = [
+            {"pca": min(most, qubits * per_qubit), "per_qubit": per_qubit}
+            for per_qubit in (2, 4)
+            if per_qubit > self.per_qubit and most > qubits * per_qubit // 2
+        ]
+        return [size | {"per_qubit": self.per_qubit} for size in sizes] + denser
+
+    def shapes(self, features: int) -> Moves:
+        counts = [self.per_qubit, 2 * self.per_qubit]
+        is_free = not self.is_set("per_qubit") and features > counts[1]
+        return [{"per_qubit": count} for count in counts if is_free]
+
+
+class Rotation(Layered):
     """Two features a qubit: RY, then RZ, by 2·asin(√x)."""
+
+    per_qubit: Annotated[_PerQubit, Added(2, before=2)] = option(
+        2, "features a qubit; past two, further layers follow chains of CZ"
+    )
 
     @property
     def needs_unit_range(self) -> bool:
@@ -55,6 +161,24 @@ class Rotation(Scaled):
 
 class Amplitude(EncodingSettings):
     """The normalised row is the state: n qubits hold 2ⁿ features."""
+
+    center: Annotated[bool, Added(2, before=False)] = option(
+        False, "subtract the training rows' mean first"
+    )
+    constant: Annotated[float, Field(ge=0), Added(2, before=0.0)] = option(
+        0.0, "add an amplitude of this many typical row norms, so that the state keeps the norm"
+    )
+
+    def n_qubits(self, features: int) -> int:
+        return max(1, (features + bool(self.constant) - 1).bit_length())
+
+    def sizes(self, qubits: int, most: int) -> Moves:
+        """With room for the constant, if tuning may add it."""
+        roomy = self if self.is_set("constant") else self.changed(constant=1.0)
+        return EncodingSettings.sizes(roomy, qubits, min(most, MAX_AMPLITUDES - 1))
+
+    def choices(self) -> dict[str, tuple[Any, ...]]:
+        return {"constant": (1.0, 0.5, 2.0, 0.0), "center": (True, False)}
 
 
 class Angle(Scaled):
@@ -87,16 +211,22 @@ class Iqp(ZZ):
     """The higher-order map: H, then Z rotations by features and by their products."""
 
 
-class Reupload(Z):
+class Reupload(Layered, Z):
     """RY rotations by the features, repeated between fixed entanglers."""
 
     entanglement: Entanglement = option("linear", _PAIRS)
+    per_qubit: Annotated[_PerQubit, Added(2, before=1)] = option(
+        1, "features a qubit, by RY and RZ in turn"
+    )
 
 
 class Chebyshev(Scaled):
     """RY by multiples of acos(2x − 1), so that ⟨Z⟩ is a Chebyshev polynomial."""
 
     degree: Annotated[int, Field(ge=1, le=24)] = option(1, "qubits a feature, of degree 1, 2, …")
+
+    def n_qubits(self, features: int) -> int:
+        return features * self.degree
 
     @property
     def needs_unit_range(self) -> bool:
@@ -123,6 +253,27 @@ class Hybrid(Scaled):
     @property
     def needs_unit_range(self) -> bool:
         return any(block.encoding.needs_unit_range for block in self.blocks or ())
+
+    def blocks_for(self, features: int) -> Sequence[Block]:
+        halves = [
+            Block(encoding="angle", features=max(1, features // 2)),
+            Block(encoding="amplitude"),
+        ]
+        return self.blocks or halves[:features]
+
+    def n_qubits(self, features: int) -> int:
+        qubits = 0
+        left = features
+        for block in self.blocks_for(features):
+            count = len(block.features) if isinstance(block.features, tuple) else block.features
+            qubits += block.encoding.n_qubits(count or max(1, left))
+            left -= count or left
+        # No block takes any further feature.
+        return qubits if left <= 0 else 2**31
+
+    def sizes(self, qubits: int, most: int) -> Moves:
+        """Given blocks leave no room for fewer features."""
+        return super().sizes(qubits, most)[: 1 if self.blocks else None]
 
 
 class CircuitFile(Scaled):

@@ -1,10 +1,11 @@
 """Settings for models, their training and their tuning."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from qenc_cli.config.base import (
+    Added,
     Circuit,
     Count,
     Entanglement,
@@ -29,6 +30,8 @@ class ModelSettings(Named):
 
     # Whether the training loop fits it, so that `epochs` and the like bear on it.
     is_trained: ClassVar[bool] = False
+    # Whether, as a baseline, its fit differs by seed even on the same rows.
+    is_random: ClassVar[bool] = False
 
     def is_tunable(self, key: str) -> bool:
         return key in type(self).model_fields and key != "reps"
@@ -99,6 +102,26 @@ class RandomForest(ModelSettings):
     """A random forest on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
 
     trees: Annotated[int, Field(ge=1, le=10_000)] = option(100, "how many trees")
+    is_random = True
+
+
+class Majority(ModelSettings):
+    """The classical baseline that always guesses the commonest class."""
+
+
+class GradientBoosting(ModelSettings):
+    """The classical baseline of boosted decision trees."""
+
+    trees: Annotated[int, Field(ge=1, le=10_000)] = option(100, "how many rounds")
+    is_random = True
+
+
+class Mlp(ModelSettings):
+    """The classical baseline of a neural network with one hidden layer."""
+
+    is_random = True
+
+    C: Positive = option(1.0, _C)
 
 
 MODELS: dict[str, type[Settings]] = {
@@ -109,7 +132,20 @@ MODELS: dict[str, type[Settings]] = {
     "knn": Knn,
     "random_forest": RandomForest,
 }
-BASELINES: dict[str, type[Settings]] = {"logistic": Logistic, "svm": Svm, "majority": ModelSettings}
+BASELINES: dict[str, type[ModelSettings]] = {
+    "logistic": Logistic,
+    "svm": Svm,
+    "knn": Knn,
+    "random_forest": RandomForest,
+    "gradient_boosting": GradientBoosting,
+    "mlp": Mlp,
+    "majority": Majority,
+}
+RAW = "_raw"
+if TYPE_CHECKING:
+    BaselineName = str
+else:
+    BaselineName = Literal[tuple(name + suffix for name in BASELINES for suffix in ("", RAW))]
 
 
 class Training(Settings):
@@ -149,11 +185,21 @@ _Counts = Annotated[tuple[Repeats, ...], Field(min_length=1)] | None
 
 
 class Tune(Settings):
-    """Candidates for cross-validation. With none listed: scale, C and neighbors."""
+    """Candidates for cross-validation. With none listed, it tries all that `covers` names."""
 
     folds: Annotated[int, Field(ge=2, le=20)] = option(3, "folds of the training split")
     budget: Count = option(20, "the most candidates that any model may try")
     shots: Shots = option(10_000, "for the left-out rows, so that no choice rests on exact kernels")
+    covers: Annotated[Literal["all", "bandwidth"], Added(2, before="bandwidth")] = option(
+        "all", "bandwidth is scale, C and neighbors; all adds each encoding's options and features"
+    )
+    trained_budget: Annotated[Count | None, Added(2, before=None)] = option(
+        None, "a lower budget for quclassi and vqc, whose candidates cost far more"
+    )
+    pca: Annotated[_Counts, Added(2, before=None)] = option(None, "the number of features")
+    select: Annotated[
+        Annotated[tuple[bool, ...], Field(min_length=1)] | None, Added(2, before=None)
+    ] = option(None, "whether features are chosen columns, not components")
     scale: _Candidates = option(None, "the encoding's bandwidth")
     reps: _Counts = option(None, "the encoding's repetitions")
     C: _Candidates = option(None, "of qsvm, logistic and the baselines")
@@ -162,5 +208,5 @@ class Tune(Settings):
     layers: _Counts = option(None, "of quclassi")
     learning_rate: _Candidates = option(None, "of quclassi and vqc")
 
-    def listed(self) -> dict[str, tuple[float, ...]]:
+    def listed(self) -> dict[str, tuple[Any, ...]]:
         return {key: value for key, value in self if isinstance(value, tuple)}

@@ -17,9 +17,9 @@ from qenc_cli.config.base import (
     option,
     seed_list,
 )
-from qenc_cli.config.data import DATASETS, Data, FileData, Pca, Scaling
+from qenc_cli.config.data import DATASETS, Data, FileData, Pca, QubitBudget, Scaling
 from qenc_cli.config.encodings import ENCODING, EncodingSettings
-from qenc_cli.config.models import MODELS, ModelSettings, Training, Tune
+from qenc_cli.config.models import MODELS, BaselineName, ModelSettings, Training, Tune
 from qenc_cli.config.scenarios import (
     CHANNELS,
     SCENARIOS,
@@ -45,7 +45,9 @@ class General(Settings):
     )
     seeds: Seeds = option(10, "a count, from 0 up, or a list")
     engine: Literal["auto", "aer"] = option("auto", "what simulates noise")
-    baselines: bool = option(True, "also score classical models on the same features")
+    baselines: bool | tuple[BaselineName, ...] = option(
+        True, "classical models to score too; true is logistic, svm and majority"
+    )
     reference: File | None = option(None, "a CSV file of published figures to show")
     backend: str = option("least_busy", "the IBM machine for the hardware scenarios")
     instance: str | None = option(None, "the IBM instance; a paid one is used only if named here")
@@ -82,6 +84,7 @@ _TUNE = Section("tune", Tune, bare=None)
 _SECTIONS_AND_DEFAULTS: tuple[tuple[Section, Any], ...] = (
     (Section("dataset", DATASETS, by_key=("path", FileData)), None),
     (Section("pca", Pca, bare="components"), {}),
+    (Section("qubits", QubitBudget, bare="max_qubits"), {}),
     (Section("scaling", Scaling), {}),
     (ENCODING, ["basis", "rotation", "amplitude"]),
     (MODEL, "quclassi"),
@@ -94,6 +97,8 @@ _SECTIONS_AND_DEFAULTS: tuple[tuple[Section, Any], ...] = (
 )
 SECTIONS = {section.key: section for section, _ in _SECTIONS_AND_DEFAULTS}
 _DEFAULTS = {section.key: default for section, default in _SECTIONS_AND_DEFAULTS}
+_TUNABLE = {*Tune.model_fields} - {"shots", "folds"}
+_TUNABLE |= {"split", "levels", "code", "per_qubit", "center", "constant"}
 KEYS = [*SECTIONS, "tune", *General.model_fields]
 
 
@@ -110,6 +115,7 @@ class Config:
     tune: Tune | None
     dataset: list[Data]
     pca: list[Pca]
+    qubits: list[QubitBudget]
     scaling: list[Scaling]
     encoding: list[EncodingSettings]
     model: list[ModelSettings]
@@ -134,6 +140,22 @@ class Config:
         """Those that score, and those that train."""
         return [*self.scenario, *(training.where for training in self.training)]
 
+    @property
+    def has_own_features(self) -> bool:
+        """Whether encodings may differ in their features."""
+        is_tuned = self.tune and (self.tune.pca or self.tune.select)
+        budgets = [budget.max_qubits for budget in self.qubits]
+        return any([is_tuned, *budgets, *(encoding.pca for encoding in self.encoding)])
+
+    @property
+    def baselines(self) -> tuple[str, ...]:
+        chosen = self.general.baselines
+        return (
+            ("logistic", "svm", "majority")
+            if chosen is True
+            else tuple(dict.fromkeys(chosen or ()))
+        )
+
     def seeds_of(self, scenario: Scenario) -> list[int]:
         if isinstance(scenario.seeds, tuple):
             return seed_list(scenario.seeds)
@@ -143,7 +165,7 @@ class Config:
         """A config that gives the same grid, with defaults and paths written out."""
         document = self.general.changed(format=FORMAT).model_dump(mode="json", exclude_none=True)
         # An option that is written out is not tuned.
-        tunable = set(Tune.model_fields) - {"shots"} if self.tune else set()
+        tunable = _TUNABLE if self.tune else set()
         for key in SECTIONS:
             entries = [
                 variant.model_dump(
@@ -152,6 +174,9 @@ class Config:
                 for variant in getattr(self, key)
             ]
             entries = [entry["shots"] for entry in entries] if key == "shots" else entries
+            if key == "qubits" and not any(entries):
+                continue
+            entries = [entry["max_qubits"] for entry in entries] if key == "qubits" else entries
             document[key] = entries if len(entries) > 1 else entries[0]
         if self.tune:
             document["tune"] = self.tune.model_dump(mode="json", exclude_none=True)
@@ -192,7 +217,14 @@ def build(raw: Any, name: str, source: str, context: Context) -> Config:
         None if tune is None or tune is False else _TUNE.single(tune, context),
         **sections,
     )
-    for check in (_check_size, _check_labels, _check_scenarios, _check_training, _check_tuning):
+    for check in (
+        _check_size,
+        _check_features,
+        _check_labels,
+        _check_scenarios,
+        _check_training,
+        _check_tuning,
+    ):
         check(config)
     return config
 
@@ -207,6 +239,7 @@ def _with_room_to_train(datasets: list[Data]) -> list[Data]:
         data.changed(test_size=round(1 - largest[data.title], 9))
         if data.title in largest
         and data.test_size is None
+        and not data.folds
         and data.name != "mnist"
         and not getattr(data, "test", None)
         else data
@@ -215,7 +248,7 @@ def _with_room_to_train(datasets: list[Data]) -> list[Data]:
 
 
 def _check_size(config: Config) -> None:
-    keys = ("dataset", "pca", "scaling", "encoding", "model", "training")
+    keys = ("dataset", "pca", "qubits", "scaling", "encoding", "model", "training")
     seeds = config.general.seeds
     trials = prod(len(getattr(config, key)) for key in keys)
     trials *= seeds if isinstance(seeds, int) else len(seeds)
@@ -228,6 +261,16 @@ def _check_size(config: Config) -> None:
             (),
             f"A study must have at most {MAX_CELLS:,} cells, but {trials:,} trials × "
             f"{scorings:,} scenarios make {trials * scorings:,}. Sweep fewer values.",
+        )
+
+
+def _check_features(config: Config) -> None:
+    is_counted = any(pca.components != "auto" for pca in config.pca)
+    if is_counted and any(budget.max_qubits for budget in config.qubits):
+        raise ConfigError(
+            ("qubits",),
+            "`qubits` stands in place of a number for `pca`, but both are given. Remove one; an "
+            "encoding may still have a `pca` of its own.",
         )
 
 

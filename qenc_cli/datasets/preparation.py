@@ -3,24 +3,24 @@
 What is fitted is a few plain arrays, so that it can be stored and applied to new rows.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from qenc_cli.arrays import Array, Arrays, stream
-from qenc_cli.config.data import Data, Pca, Scaling
+from qenc_cli.config.data import Pca, Scaling
 from qenc_cli.datasets import outliers
+from qenc_cli.datasets.selection import forward_selection
 from qenc_cli.datasets.splits import Split
 from qenc_cli.datasets.table import Table, require_size
 from qenc_cli.errors import InputError
 
 # Fitted together, so that a sweep of PCA sizes fits once.
 _COMPONENTS = 32
+_COLUMNS = 6
 _BLOCK = 4096
-_SMALL = 1_200_000
-Splitter = Callable[[Table, Data, int], Split]
+_SMALL = 150_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,25 +96,32 @@ def _fit_columns(table: Table, x: Array, clip_outliers: bool) -> Arrays:
     return fitted
 
 
-@lru_cache(32)
-def _fit_projection(
-    table: Table, rows: bytes, components: int | None, clip_outliers: bool
-) -> Arrays:
-    x = table.x[np.frombuffer(rows, np.intp)]
-    fitted = _fit_columns(table, x, clip_outliers)
-    if components is None:
-        return fitted
-    from sklearn.decomposition import PCA
-
+def _standardised(table: Table, fitted: Arrays, x: Array) -> tuple[Array, Array, Array]:
+    """The columns as PCA and selection see them, and the centre and spread that gave them."""
     values = _expanded(fitted, x)
     spread = fitted["unit"]
     centre = np.zeros(values.shape[1])
     if not table.pixels:
         # Indicators keep their scale, or a rare category would outweigh every measurement.
-        spread = np.where(np.isnan(fitted["category"]), values.std(axis=0), 1)
+        deviations = values.std(axis=0)
+        spread = np.where(np.isnan(fitted["category"]) & (deviations > 0), deviations, 1)
         centre = values.mean(axis=0)
         values -= centre
     values /= spread
+    return values, centre, spread
+
+
+@lru_cache(64)
+def _fit_plain(table: Table, rows: bytes, clip_outliers: bool) -> Arrays:
+    return _fit_columns(table, table.x[np.frombuffer(rows, np.intp)], clip_outliers)
+
+
+@lru_cache(64)
+def _fit_pca(table: Table, rows: bytes, components: int, clip_outliers: bool) -> Arrays:
+    from sklearn.decomposition import PCA
+
+    fitted = _fit_plain(table, rows, clip_outliers)
+    values, centre, spread = _standardised(table, fitted, table.x[np.frombuffer(rows, np.intp)])
     count = min(components, *values.shape)
     solver = "covariance_eigh" if len(values) >= values.shape[1] else "full"
     if min(values.shape) > max(2000, 2 * count):
@@ -122,8 +129,31 @@ def _fit_projection(
     pca = PCA(count, svd_solver=solver, copy=False, random_state=0).fit(values)
     # Components past the data's rank are rounding noise, which scaling would blow up.
     axes = pca.components_.T * (pca.explained_variance_ > 1e-12 * pca.explained_variance_[0])
-    offset = (pca.mean_ + centre / spread) @ axes
-    return fitted | {"components": axes / np.reshape(spread, (-1, 1)), "offset": offset}
+    return fitted | {
+        "components": axes / np.reshape(spread, (-1, 1)),
+        "offset": (pca.mean_ + centre / spread) @ axes,
+        "variance": pca.explained_variance_ratio_,
+    }
+
+
+@lru_cache(256)
+def _fit_selection(
+    table: Table, rows: bytes, labelled: bytes | None, count: int, clip_outliers: bool
+) -> Arrays:
+    """By the labels of the rows `labelled`; with none, the columns stay in their order."""
+    fitted = _fit_plain(table, rows, clip_outliers)
+    known = np.frombuffer(labelled or rows, np.intp)
+    values, centre, spread = _standardised(table, fitted, table.x[known])
+    columns = list(range(min(count, values.shape[1])))
+    if labelled:
+        columns = forward_selection(values, table.y[known], count)
+    axes = (np.arange(values.shape[1])[:, None] == columns) / np.reshape(spread, (-1, 1))
+    variances = values.var(axis=0)
+    return fitted | {
+        "components": axes,
+        "offset": centre @ axes,
+        "variance": variances[columns] / variances.sum(),
+    }
 
 
 def rows_to_fit(chosen: Split, fit_on: str) -> Array:
@@ -135,51 +165,76 @@ def rows_to_fit(chosen: Split, fit_on: str) -> Array:
 
 def feature_count(table: Table, chosen: Split) -> int:
     """Before PCA."""
-    return len(
-        _fit_projection(table, rows_to_fit(chosen, "train").tobytes(), None, False)["source"]
-    )
+    return len(_fit_plain(table, rows_to_fit(chosen, "train").tobytes(), False)["source"])
 
 
 def prepare(
-    table: Table, split: Splitter, data: Data, pca: Pca, scaling: Scaling, seed: int
+    table: Table,
+    chosen: Split,
+    pca: Pca,
+    scaling: Scaling,
+    seed: int,
+    labelled: Array | None = None,
 ) -> Prepared:
-    """Recent results are kept, since every encoding and model asks for the same."""
+    """Columns are selected by the training rows at the positions `labelled`, by default by all.
+
+    Recent results are kept, since every encoding and model asks for the same.
+    """
     width = pca.components if isinstance(pca.components, int) else table.x.shape[1]
-    kept = _many if len(table.x) * width <= _SMALL else _few
-    return kept(table, split, data, pca, scaling, seed)
+    rows = len(chosen.train) + len(chosen.test)
+    kept = _many if rows * width <= _SMALL else _few
+    known = chosen.train if labelled is None else chosen.train[labelled]
+    return kept(table, chosen, pca, scaling, seed, known.astype(np.intp).tobytes())
+
+
+def _fit_features(
+    table: Table, chosen: Split, pca: Pca, scaling: Scaling, seed: int, labelled: bytes
+) -> Arrays:
+    rows = rows_to_fit(chosen, pca.fit_on).tobytes()
+    clip = scaling.outliers == "clip"
+    plain = _fit_plain(table, rows, clip)
+    if not isinstance(wanted := pca.components, int):
+        return dict(plain)
+    if pca.select:
+        known = labelled if wanted < len(plain["source"]) else None
+        fitted = dict(_fit_selection(table, rows, known, max(wanted, _COLUMNS), clip))
+    else:
+        fitted = dict(_fit_pca(table, rows, max(wanted, _COMPONENTS), clip))
+    signs = np.ones(wanted)
+    if pca.signs == "random":
+        signs = stream(seed, "signs").choice([-1.0, 1.0], wanted)
+    for key in ("components", "offset"):
+        # A rare category can leave one split with fewer features than the others.
+        short = [(0, 0)] * (fitted[key].ndim - 1) + [(0, max(0, wanted - fitted[key].shape[-1]))]
+        fitted[key] = np.pad(fitted[key], short)[..., :wanted] * signs
+    return fitted | {"variance": fitted["variance"][:wanted]}
+
+
+def _fit_scaling(features: Array, name: str) -> tuple[Array, Array]:
+    """Where each feature's zero lies, and what its unit spans."""
+    if name == "standard":
+        return features.mean(axis=0), features.std(axis=0)
+    low = features.min(axis=0)
+    span = np.ptp(features, axis=0)
+    if name == "shared":
+        # The widest fills [0, 1] and the others its middle, so distances keep their proportions.
+        return low - (span.max() - span) / 2, np.full_like(span, span.max())
+    return low, span
 
 
 def _prepare(
-    table: Table, split: Splitter, data: Data, pca: Pca, scaling: Scaling, seed: int
+    table: Table, chosen: Split, pca: Pca, scaling: Scaling, seed: int, labelled: bytes
 ) -> Prepared:
-    chosen = split(table, data, seed)
-    wanted = pca.components if isinstance(pca.components, int) else None
-    fit_rows = rows_to_fit(chosen, pca.fit_on).tobytes()
-    components = wanted and max(wanted, _COMPONENTS)
-    fitted = dict(_fit_projection(table, fit_rows, components, scaling.outliers == "clip"))
-    if wanted:
-        signs = np.ones(wanted)
-        if pca.signs == "random":
-            signs = stream(seed, "signs").choice([-1.0, 1.0], wanted)
-        for key in ("components", "offset"):
-            # A rare category can leave one split with fewer features than the others.
-            short = [(0, 0)] * (fitted[key].ndim - 1) + [
-                (0, max(0, wanted - fitted[key].shape[-1]))
-            ]
-            fitted[key] = np.pad(fitted[key], short)[..., :wanted] * signs
+    fitted = _fit_features(table, chosen, pca, scaling, seed, labelled)
     low = np.zeros(())
     span = np.ones(())
     if scaling.name != "none":
         features = _projected(fitted, table.x[rows_to_fit(chosen, scaling.fit_on)])
-        low = features.mean(axis=0)
-        span = features.std(axis=0)
-        if scaling.name == "minmax":
-            low = features.min(axis=0)
-            span = np.ptp(features, axis=0)
+        low, span = _fit_scaling(features, scaling.name)
     fitted |= {
         "low": low,
         "span": np.where(span > 0, span, 1),
-        "clip": np.array(scaling.name == "minmax"),
+        "clip": np.array(scaling.name in ("minmax", "shared")),
     }
     rows = {"train": chosen.train, "test": chosen.test}
     return Prepared(
@@ -192,5 +247,5 @@ def _prepare(
     )
 
 
-_many = lru_cache(64)(_prepare)
+_many = lru_cache(256)(_prepare)
 _few = lru_cache(2)(_prepare)

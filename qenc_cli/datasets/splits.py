@@ -113,6 +113,25 @@ def _test_rows(table: Table, y: Array, pool: Array, count: int, seed: int) -> Ar
     )
 
 
+def _fold(table: Table, y: Array, pool: Array, folds: int, seed: int) -> Array:
+    """The test rows of repeated, stratified cross-validation that keeps groups whole."""
+    units = pool if table.groups is None else table.groups[pool]
+    member = np.unique(units, return_inverse=True)[1]
+    class_sizes = np.bincount(y[pool])
+    # A group goes by the rarest class that it holds, so that this class is spread over the folds.
+    rarity = np.argsort(np.argsort(class_sizes, kind="stable"))
+    strata = np.full(member.max() + 1, len(rarity))
+    np.minimum.at(strata, member, rarity[y[pool]])
+    folds = max(2, min(folds, len(strata) // len(rarity)))
+    repeat, fold = divmod(seed, folds)
+    order = np.lexsort((stream(repeat, "folds").random(len(strata)), strata))
+    return pool[np.isin(member, order[fold::folds])]
+
+
+def _at_most(size: float | None, whole: int) -> int | None:
+    return round(size * whole) if isinstance(size, float) else size
+
+
 def split(table: Table, settings: Data, seed: int) -> Split:
     chosen = _chosen_classes(table, settings)
     classes = [table.classes[code] for code in chosen]
@@ -125,7 +144,13 @@ def split(table: Table, settings: Data, seed: int) -> Split:
     pool = first[y[first] >= 0]
     least = _LEAST_TO_TRAIN * len(classes)
     whole = len(pool)
-    if table.test_from is None:
+    if table.test_from is None and settings.folds:
+        _require_each_class(y[pool], classes, _LEAST_TO_TRAIN + 1, title)
+        test = _fold(table, y, pool, settings.folds, seed)
+        pool = np.setdiff1d(pool, test, assume_unique=True)
+        most = _at_most(settings.test_size, whole)
+        test = test[subsample(y[test], most, stream(seed, "test subset"))]
+    elif table.test_from is None:
         _require_each_class(y[pool], classes, _LEAST_TO_TRAIN + 1, title)
         count = max(len(classes), round(_TEST_SHARE * whole))
         if settings.test_size is not None:
@@ -143,6 +168,8 @@ def split(table: Table, settings: Data, seed: int) -> Split:
     _require_each_class(y[pool], classes, _LEAST_TO_TRAIN, f"the training set of {title}")
     if settings.train_size is not None:
         is_share = isinstance(settings.train_size, float)
-        count = _count(settings, "train_size", whole, least, len(pool) + is_share)
+        count = _count(
+            settings, "train_size", whole, least, whole if settings.folds else len(pool) + is_share
+        )
         pool = pool[subsample(y[pool], count, stream(seed, "train subset"), _LEAST_TO_TRAIN)]
     return Split(classes, y, pool, test, first[y[first] < 0], file_rows[len(first) :], whole)

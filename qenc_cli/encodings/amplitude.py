@@ -6,22 +6,28 @@ import numpy as np
 from qiskit.circuit import ParameterVector, QuantumCircuit
 from scipy.linalg import hadamard
 
-from qenc_cli.arrays import Array
-from qenc_cli.config.encodings import Amplitude
+from qenc_cli.arrays import Array, Arrays
+from qenc_cli.config.encodings import MAX_AMPLITUDES, Amplitude
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.errors import InputError
 
-MAX_FEATURES = 4096
 
-
-def build(_: Amplitude, features: int) -> Encoding:
-    if features > MAX_FEATURES:
+def build(settings: Amplitude, features: int) -> Encoding:
+    if features + bool(settings.constant) > MAX_AMPLITUDES:
         raise InputError(
-            f"`amplitude` must have at most {MAX_FEATURES:,} features, but has {features:,}. "
-            "Set `pca`."
+            f"`amplitude` must have at most {MAX_AMPLITUDES:,} features, its constant included, "
+            f"but has {features:,}. Set `pca`."
         )
-    qubits = max(1, (features - 1).bit_length())
-    return Encoding(tree(qubits), partial(_angles, qubits))
+    qubits = settings.n_qubits(features)
+    is_fitted = settings.center or settings.constant
+    fit = partial(_fit, settings.center, settings.constant) if is_fitted else None
+    return Encoding(tree(qubits), partial(_angles, qubits), fit_weights=fit)
+
+
+def _fit(center: bool, constant: float, X: Array) -> Arrays:
+    mean = X.mean(axis=0) * center
+    typical_norm = np.sqrt(((X - mean) ** 2).sum(axis=1).mean())
+    return {"mean": mean, "constant": np.array([constant * typical_norm][: bool(constant)])}
 
 
 def _gray(count: int) -> Array:
@@ -43,7 +49,11 @@ def tree(qubits: int) -> QuantumCircuit:
     return circuit
 
 
-def _angles(qubits: int, x: Array) -> Array:
+def _angles(
+    qubits: int, x: Array, mean: Array | None = None, constant: Array | None = None
+) -> Array:
+    if mean is not None and constant is not None:
+        x = np.hstack([np.tile(constant, (len(x), 1)), x - mean])
     level = np.zeros((len(x), 1 << qubits))
     # Adding zero turns −0.0, which arctan2 would read as half a turn, into 0.0.
     level[:, : x.shape[1]] = x + 0.0

@@ -7,17 +7,16 @@ import numpy as np
 
 from qenc_cli import encodings
 from qenc_cli.arrays import Array, Arrays, prefixed, unprefixed
-from qenc_cli.config.encodings import Block, Hybrid
+from qenc_cli.config.encodings import Hybrid
 from qenc_cli.encodings.base import UNIT, Encoding, blank
 from qenc_cli.engine.program import real_array
 from qenc_cli.errors import InputError
 
 
 def build(settings: Hybrid, features: int) -> Encoding:
-    default = [Block(encoding="angle", features=max(1, features // 2)), Block(encoding="amplitude")]
     parts: list[tuple[list[int], Encoding]] = []
     unused = list(range(features))
-    for block in settings.blocks or default[:features]:
+    for block in settings.blocks_for(features):
         wanted = block.features
         columns = list(wanted) if isinstance(wanted, tuple) else unused[:wanted]
         if (

@@ -53,6 +53,11 @@ def encode(encoding: EncodingLike, X: ArrayLike) -> tuple[QuantumCircuit, Array]
     if not np.isfinite(rows).all():
         raise InputError(f"`X` must be finite, but holds {rows[~np.isfinite(rows)][0]}.")
     resolved = resolve(encoding, rows.shape[1])
+    if resolved.fit_weights is not None:
+        raise InputError(
+            f"`{resolved.label}` learns from training rows with these options, and there are none "
+            "here. Use it in a study or an estimator."
+        )
     if resolved.input_range is not None:
         low, high = resolved.input_range
         clipped = rows.clip(low, high)

@@ -1,12 +1,14 @@
 """What a question's circuit costs, as written and on a chip."""
 
+from functools import lru_cache
 from typing import Any
 
 from qiskit.circuit import QuantumCircuit
 
+from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.calibration import Calibration
 from qenc_cli.execution.noise import unrolled
-from qenc_cli.execution.questions import Experiment
+from qenc_cli.execution.questions import Experiment, Request
 from qenc_cli.execution.scheduling import schedule
 
 
@@ -38,3 +40,23 @@ def on_chip(
         "dd_pulses": scheduled.pulses,
         "largest_zz_khz": max(map(abs, zz), default=0) / 1e3,
     }
+
+
+def of_a_row(request: Request, backend: Backend) -> dict[str, Any]:
+    """What classifying one row takes. Tuning may give each seed another circuit."""
+    circuits = len(request.right) * len(request.question.experiments)
+    experiment = backend.experiments(request.question)[0]
+    return {
+        "circuits_per_row": circuits,
+        **_size(experiment, backend.calibration, backend.sequence),
+    }
+
+
+@lru_cache(256)
+def _size(
+    experiment: Experiment, calibration: Calibration | None, sequence: str | None
+) -> dict[str, Any]:
+    sizes: dict[str, Any] = logical(experiment.circuit)
+    sizes |= on_chip(experiment, calibration, sequence) if calibration else {}
+    kept = ("qubits", "two_qubit_gates", "transpiled_two_qubit_gates", "duration_us")
+    return {name: sizes[name] for name in kept if name in sizes}

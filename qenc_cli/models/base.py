@@ -98,7 +98,7 @@ class Model(ABC, Generic[S]):
         """For each training set, (variants, rows, classes): the scores of rows when left out.
 
         Fits are ideal, and left-out rows are measured on `backend`. `variants` are settings that
-        differ from this model's only after the circuits have run. Rows in no fold are left unset.
+        differ from this model's only after the circuits have run. Rows in no fold get zeros.
         """
 
     def predict(self, fit: Arrays, X: Array) -> Decision:

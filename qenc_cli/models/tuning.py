@@ -2,20 +2,39 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from qenc_cli.arrays import Array, stream
+from qenc_cli.config.candidates import SearchSpace
 from qenc_cli.config.models import Tune
 from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.execution.backends.base import with_shots
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.models.base import TrainingSet
 from qenc_cli.models.registry import build_model
-from qenc_cli.models.tasks import LearningTask
+from qenc_cli.models.tasks import Folds, LearningTask
 
 # Candidates that differ only in these share their circuits' answers.
 _AFTER_THE_CIRCUITS = ("C", "gamma", "neighbors")
+_PASSES = 2
+
+
+class TuningData(Protocol):
+    def parts(self, seed: int, candidate: Candidate) -> list[tuple[TrainingSet, Folds]]:
+        """The seed's training rows with the candidate's features, and the folds that use them.
+
+        There is one part, or one for each fold if the features depend on the labels.
+        """
+
+
+@dataclass
+class Choice:
+    """The best candidate so far, with its score on the left-out rows."""
+
+    candidate: Candidate
+    score: float = -1.0
+    tried: list[Candidate] = field(default_factory=list)
 
 
 def validation_score(task: LearningTask, train: TrainingSet, scores: Array) -> Array:
@@ -24,27 +43,59 @@ def validation_score(task: LearningTask, train: TrainingSet, scores: Array) -> A
 
 def tune(
     recipe: Recipe,
-    candidates: Sequence[Candidate],
-    training_sets: Sequence[TrainingSet],
+    space: SearchSpace,
+    seeds: Sequence[int],
+    data: TuningData,
     task: LearningTask,
     settings: Tune,
-) -> list[tuple[Candidate, float]]:
-    """Each training set's best candidate, and its score on the left-out rows."""
-    alike: dict[object, list[int]] = defaultdict(list)
-    for index, candidate in enumerate(candidates):
-        circuits = tuple(
-            value for key, value in candidate.items() if key not in _AFTER_THE_CIRCUITS
-        )
-        alike[circuits].append(index)
-    folds = [task.folds(data.y, data.groups, settings.folds, data.seed) for data in training_sets]
+) -> dict[int, Choice]:
+    """Each seed tries all moves of one axis from its best candidate, then those of the next."""
+    choices = {seed: Choice(space.start) for seed in seeds}
+    for axis in space.axes * _PASSES:
+        wanted = {}
+        for seed, choice in choices.items():
+            moved = (choice.candidate | move for move in axis)
+            new = [candidate for candidate in moved if candidate not in choice.tried]
+            wanted[seed] = new[: space.budget - len(choice.tried)]
+        scores = _cross_validate(recipe, wanted, data, task, settings)
+        for seed, choice in choices.items():
+            choice.tried += wanted[seed]
+            for index, candidate in enumerate(wanted[seed]):
+                if round(scores[seed, index], 12) > round(choice.score, 12):
+                    choice.candidate = candidate
+                    choice.score = scores[seed, index]
+    return choices
+
+
+def _cross_validate(
+    recipe: Recipe,
+    wanted: dict[int, list[Candidate]],
+    data: TuningData,
+    task: LearningTask,
+    settings: Tune,
+) -> dict[tuple[int, int], float]:
+    """Each seed's candidates' scores. Seeds that ask for the same model are fitted together."""
+    together = defaultdict(list)
+    for seed, candidates in wanted.items():
+        alike: dict[object, list[int]] = defaultdict(list)
+        for index, candidate in enumerate(candidates):
+            shared = (item for item in candidate.items() if item[0] not in _AFTER_THE_CIRCUITS)
+            alike[tuple(shared)].append(index)
+        for indexes in alike.values():
+            parts = data.parts(seed, candidates[indexes[0]])
+            recipes = tuple(recipe.changed(candidates[index]) for index in indexes)
+            together[recipes, parts[0][0].X.shape[1]].append((seed, indexes, parts))
     backend = with_shots(IDEAL, None if settings.shots == "exact" else settings.shots)
-    scores = np.empty((len(training_sets), len(candidates)))
-    for indexes in alike.values():
-        recipes = [recipe.changed(candidates[index]) for index in indexes]
-        model = build_model(recipes[0], training_sets[0].X.shape[1], task)
+    scores = {}
+    for (recipes, width), jobs in together.items():
+        training_sets, folds = zip(*(part for *_, parts in jobs for part in parts), strict=True)
         variants = [variant.model for variant in recipes]
-        left_out = model.cross_val_scores(training_sets, folds, variants, backend)
-        for row, train, its_scores in zip(scores, training_sets, left_out, strict=True):
-            row[indexes] = validation_score(task, train, its_scores)
-    best = scores.round(12).argmax(axis=1)
-    return [(candidates[index], float(row[index])) for index, row in zip(best, scores, strict=True)]
+        model = build_model(recipes[0], width, task)
+        left_out = iter(model.cross_val_scores(training_sets, folds, variants, backend))
+        for seed, indexes, parts in jobs:
+            whole = sum((next(left_out) for _ in parts[1:]), next(left_out))
+            for index, score in zip(
+                indexes, validation_score(task, parts[0][0], whole), strict=True
+            ):
+                scores[seed, index] = float(score)
+    return scores

@@ -43,7 +43,12 @@ def swept_in(sweeps: Mapping[str, str], *sections: str) -> list[str]:
 
 def context_columns(sweeps: Mapping[str, str]) -> list[str]:
     """What makes a different problem, rather than a different way to solve it."""
-    return ["dataset", *swept_in(sweeps, "dataset"), "pca", *swept_in(sweeps, "pca", "scaling")]
+    return [
+        "dataset",
+        *swept_in(sweeps, "dataset"),
+        "pca",
+        *swept_in(sweeps, "pca", "qubits", "scaling"),
+    ]
 
 
 def blank_unswept(frame: pd.DataFrame, sweeps: Mapping[str, str]) -> pd.DataFrame:

@@ -5,6 +5,14 @@ CELL = ["scenario", "device", "shots", "split", "samples"]
 METRICS = ["accuracy", "loss", "entropy"]
 SCORES = ["balanced_accuracy", "macro_f1", "roc_auc", "changed", "deviation", "p_zero"]
 TUNING = ["tuned", "validation_accuracy"]
+FEATURES = ["max_features", "n_features", "variance_kept"]
+CIRCUIT = [
+    "qubits",
+    "two_qubit_gates",
+    "transpiled_two_qubit_gates",
+    "duration_us",
+    "circuits_per_row",
+]
 HARDWARE = ["job_ids", "calibration", "qpu_seconds"]
 RESOURCES = [
     "qubits",
@@ -23,5 +31,5 @@ RESOURCES = [
     "zero_rows",
     "record",
 ]
-TAKEN = {*TRIAL, *CELL, *METRICS, *SCORES, *TUNING, *HARDWARE, *RESOURCES}
+TAKEN = {*TRIAL, *CELL, *METRICS, *SCORES, *TUNING, *HARDWARE, *RESOURCES, *FEATURES, *CIRCUIT}
 TAKEN |= {"seed", "seeds", "splits", "epoch", "trial", "trained_on"}

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import count, product
 from typing import Any
 
-from qenc_cli.analysis.runner import data_task, setup_columns
+from qenc_cli.analysis.runner import data_task
 from qenc_cli.config.base import CircuitSource
+from qenc_cli.config.data import QubitBudget
 from qenc_cli.config.encodings import CircuitFile
 from qenc_cli.config.keys import identity
 from qenc_cli.config.models import Qsvm, Training, Tune
@@ -25,6 +26,7 @@ from qenc_cli.search.fitness import FOLDS, Fitness, FitnessSetup, fitnesses
 from qenc_cli.search.genome import SCALES, Design, Genome, as_qasm
 from qenc_cli.store.records import Record, digest
 from qenc_cli.store.versions import installed, merged
+from qenc_cli.study.plan.features import FeaturePlan
 from qenc_cli.study.plan.grid import Grid
 from qenc_cli.study.plan.pending import Failures
 from qenc_cli.study.plan.sources import DataSetup
@@ -79,7 +81,14 @@ class SearchRun:
 
 def _search_runs(workspace: Workspace, grid: Grid, sweeps: Sweeps) -> Iterator[SearchRun]:
     config = workspace.config
-    for setup, settings, seed in product(grid.setups, config.search, config.seeds):
+    for context, settings, seed in product(grid.setups, config.search, config.seeds):
+        # A circuit has a qubit for each feature.
+        qubits = context.budget.max_qubits
+        setup = (
+            replace(context.with_features({"pca": qubits}), budget=QubitBudget())
+            if qubits
+            else context
+        )
         most = MAX_NOISY_QUBITS if SCENARIOS[settings.scenario].is_simulated_device else MAX_QUBITS
         if setup.features > most or sum(setup.summary.train) > MAX_ROWS:
             raise InputError(
@@ -104,7 +113,7 @@ def _search_runs(workspace: Workspace, grid: Grid, sweeps: Sweeps) -> Iterator[S
             if not cells:
                 cause = "but a textbook channel has no idle time to decouple. Use `noisy`."
             raise InputError(f"{config.source}: a search must be scored in one way, {cause}")
-        columns = setup_columns(setup, sweeps) | sweeps.of(search=settings) | {"seed": seed}
+        columns = sweeps.setup_columns(context) | sweeps.of(search=settings) | {"seed": seed}
         yield SearchRun(setup, seed, settings, study, cells[0], columns)
 
 
@@ -178,19 +187,17 @@ def _contenders(
             grid = workspace.grid(replace(search_run.config, encoding=[encoding]))
             yield table, entry | {"circuit": source.copy_name}, next(grid.quantum(search_run.setup))
     widths = tuple(4.0 ** (step - len(SCALES) // 2) for step in range(len(SCALES)))
-    tuned = replace(
-        search_run.config, tune=Tune(folds=FOLDS, gamma=widths, C=(search_run.settings.C,))
-    )
-    for group in workspace.grid(tuned).baselines(search_run.setup):
-        if group.recipe.model.name == "svm":
-            yield RIVALS, {"name": "classical svm"}, group
+    tune = Tune(folds=FOLDS, gamma=widths, C=(search_run.settings.C,))
+    plan = FeaturePlan(search_run.setup, [])
+    baseline = workspace.grid(search_run.config).baseline("svm", plan, "", {}, tune)
+    yield RIVALS, {"name": "classical svm"}, baseline
 
 
 def search(config: Config, options: Options) -> Results:
     with Workspace(config, options).opened(FRONT, RIVALS, "search.yaml") as workspace:
         grid = workspace.grid()
         store = workspace.store
-        sections = ("dataset", "pca", "scaling", "search")
+        sections = ("dataset", "pca", "qubits", "scaling", "search")
         sweeps = Sweeps(config, sections, results=_COLUMNS[FRONT] + _COLUMNS[RIVALS])
         search_runs = list(_search_runs(workspace, grid, sweeps))
         workspace.announce()

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from qenc_cli.results import tables
-from qenc_cli.results.columns import CELL, HARDWARE, METRICS, RESOURCES, SCORES, TRIAL, TUNING
+from qenc_cli.results.columns import (
+    CELL,
+    CIRCUIT,
+    FEATURES,
+    HARDWARE,
+    METRICS,
+    RESOURCES,
+    SCORES,
+    TRIAL,
+    TUNING,
+)
 from qenc_cli.results.provenance import UNCONVERGED, Provenance
 from qenc_cli.store.records import digest
 from qenc_cli.study.plan.grid import Grid
@@ -52,6 +62,8 @@ def export(workspace: Workspace, grid: Grid) -> int:
     of_trials = [name for name in swept if grid.swept[name] != "scenario"]
     scores = [*TRIAL, "seed", *swept, *CELL, *METRICS, *SCORES]
     scores += TUNING if workspace.config.tune else []
+    scores += FEATURES if workspace.config.has_own_features else []
+    scores += CIRCUIT if workspace.config.has_own_features or workspace.config.tune else []
     scores += HARDWARE if any(cell.scenario.is_hardware for cell in grid.cells) else []
     provenance = Provenance(folder.manifest())
     with (
@@ -75,6 +87,14 @@ def export(workspace: Workspace, grid: Grid) -> int:
     if not missing:
         folder.write(_SEAL, _seal(workspace, grid))
     return missing
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return "+".join(map(str, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def _trial(
@@ -113,7 +133,11 @@ def _trial(
                     **{m: metrics[m][epoch] for m in METRICS},
                 }
             )
-    trial["tuned"] = " ".join(f"{name}={value:g}" for name, value in fit.facts["tuned"].items())
+    trial["tuned"] = " ".join(
+        f"{name}={_shown(value)}" for name, value in fit.facts["tuned"].items()
+    )
+    trial["n_features"] = fit.facts["features"]
+    trial["variance_kept"] = fit.facts.get("variance_kept")
     trial["validation_accuracy"] = fit.facts["validation_accuracy"]
     for cell, record in records.items():
         for split, facts in provenance.add(record).facts.items() if record else ():

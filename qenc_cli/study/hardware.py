@@ -30,7 +30,7 @@ def _at_its_largest(workspace: Workspace, group: TrialGroup) -> TrialGroup:
     if not setup.summary.grouped:
         return group
     table = workspace.sources.table(setup.table)
-    splits = [setup.task.split(table, setup.data, seed) for seed in group.seeds]
+    splits = [setup.split(table, seed) for seed in group.seeds]
     sizes: Any = {
         name: [max(len(getattr(split, name)) for split in splits)] for name in ("train", "test")
     }
@@ -51,7 +51,7 @@ def forecast(workspace: Workspace, groups: Sequence[TrialGroup]) -> Usage:
         if seeds:
             circuits, passes = cost.model.training_circuits(cost.n_train)
             # Seeds share their jobs, unless tuning gives them different circuits.
-            apart = len(seeds) if group.candidates else 1
+            apart = len(seeds) if group.space else 1
             step = group.training_cell.backend(devices).usage(circuits * len(seeds) // apart)
             usage += step * (passes * apart)
         for _, cell in due:

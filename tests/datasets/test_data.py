@@ -178,7 +178,9 @@ def test_preparation_equals_a_scikit_learn_pipeline_on_the_training_rows():
     for name, first in (("wine", [StandardScaler()]), ("digits", [])):
         data = load({"dataset": name}).dataset[0]
         table = datasets.load(data)
-        prepared = prepare(table, split, data, Pca(components=3), Scaling(name="minmax"), 5)
+        prepared = prepare(
+            table, split(table, data, 5), Pca(components=3), Scaling(name="minmax"), 5
+        )
         pipeline = make_pipeline(*first, PCA(3, svd_solver="full"), MinMaxScaler(clip=True)).fit(
             table.x[prepared.rows["train"]]
         )

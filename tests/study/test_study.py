@@ -188,7 +188,7 @@ def test_every_model_and_baseline_gets_the_same_budget():
         {"dataset": "iris", "encoding": ["angle", "zz"], "model": "qsvm", "tune": {"budget": 7}}
     )
     groups = Workspace(config, Options()).grid().groups
-    assert [len(group.candidates) for group in groups if "svm" in group.recipe.model.name] == [
+    assert [group.space.size for group in groups if "svm" in group.recipe.model.name] == [
         7,
         7,
         7,

@@ -32,18 +32,22 @@ class Cost:
     def model(self) -> Model[Any]:
         """The largest that tuning may choose. Bandwidths and the like change no gate."""
         group = self.group
-        largest: Candidate = {
-            key: max(candidate[key] for candidate in group.candidates)
-            for key in ("layers", "reps")
-            if group.candidates and key in group.candidates[0]
-        }
+        largest = group.space.start if group.space else {}
+        for axis in group.space.axes if group.space else ():
+            largest |= max(axis, key=lambda move: self._size(largest | move))
         recipe = group.recipe.changed(largest)
         plain = Recipe(
             recipe.encoding and recipe.encoding.changed(scale=1.0),
             recipe.model.changed(C=1.0, gamma=1.0),
             recipe.training.changed(learning_rate=1.0),
         )
-        return build_model(plain, group.setup.features, group.setup.task)
+        return build_model(plain, group.setup.with_features(largest).features, group.setup.task)
+
+    def _size(self, candidate: Candidate) -> tuple[int, ...]:
+        features = self.group.setup.with_features(candidate).features
+        encoding = self.group.recipe.changed(candidate).encoding
+        qubits = encoding.n_qubits(features) if encoding else 0
+        return qubits, features, candidate.get("layers", 0), candidate.get("reps", 0)
 
     @property
     def n_train(self) -> int:
@@ -68,7 +72,7 @@ class Cost:
     def fit_seconds(self) -> float:
         group = self.group
         rows = self.n_train
-        fits = 2 + (len(group.candidates) * (group.tune.folds - 1) if group.tune else 0)
+        fits = 2 + (group.space.size * (group.tune.folds - 1) if group.space and group.tune else 0)
         seconds = 2 * SECONDS_A_CALL + fits * self.model.fit_seconds(rows, len(group.seeds))
         if group.setup.varies:
             columns = group.setup.summary.features

@@ -1,19 +1,23 @@
 """A config's trials and the cells that they are scored in, each with its key in the store."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import product
 from typing import Any
 
-from qenc_cli.config.data import Pca, Scaling
+from qenc_cli.config.candidates import search_space
+from qenc_cli.config.data import Data, Pca, Scaling
 from qenc_cli.config.encodings import EncodingSettings, FromPython
 from qenc_cli.config.keys import identity, nested
-from qenc_cli.config.models import Logistic, ModelSettings, Svm, Training
+from qenc_cli.config.models import BASELINES, RAW, Training, Tune
 from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.scenarios import Device, Scenario
 from qenc_cli.config.study import Config
 from qenc_cli.execution.devices import Devices
 from qenc_cli.store.records import digest
+from qenc_cli.study.plan import features
+from qenc_cli.study.plan.features import FeaturePlan
 from qenc_cli.study.plan.sources import DataSetup, Sources
 from qenc_cli.study.plan.sweeps import Sweeps
 from qenc_cli.study.plan.trials import Cell, TrialGroup
@@ -69,34 +73,33 @@ class Grid:
 
     def _group(
         self,
-        setup: DataSetup,
+        plan: FeaturePlan,
         recipe: Recipe,
         training_cell: Cell,
         cells: list[Cell],
-        **columns: Any,
+        columns: dict[str, Any],
+        tune: Tune | None,
     ) -> TrialGroup:
-        candidates = recipe.candidates(self._config.tune)
-        tune = self._config.tune if candidates else None
-        tuning = tune and [candidates, tune.folds, tune.shots]
-        is_baseline = recipe.encoding is None
+        setup = plan.setup
+        space = search_space(recipe, tune, setup.features, plan.axes)
+        tuning = tune and space and [space.identity, tune.folds, tune.shots]
         what = identity([recipe.encoding, recipe.model, recipe.training])
-        key = digest(setup.key, what, tuning, training_cell.key)
-        columns = {
+        names = {
             "dataset": setup.data.title,
             "pca": setup.pca.components,
             "encoding": recipe.encoding.title if recipe.encoding else "none",
             "model": recipe.model.title,
-            **columns,
         }
-        seeds = self._seeds[:1] if is_baseline and not setup.varies else self._seeds
+        is_seeded = recipe.encoding or setup.varies or recipe.model.is_random
+        seeds = self._seeds if is_seeded else self._seeds[:1]
         return TrialGroup(
             setup,
             recipe,
-            candidates,
-            tune,
+            space,
+            tune if space else None,
             training_cell,
-            key,
-            columns,
+            digest(setup.key, what, tuning, training_cell.key),
+            names | columns,
             seeds,
             cells,
             self.fingerprints(setup, recipe.encoding, seeds),
@@ -112,72 +115,92 @@ class Grid:
         table = self._sources.table(setup.table)
         return {seed: fingerprint(table, setup, encoding, seed) for seed in seeds}
 
-    def setup_columns(self, setup: DataSetup) -> dict[str, Any]:
-        swept = self.sweeps.of(dataset=setup.data, pca=setup.pca, scaling=setup.scaling)
-        return {"dataset": setup.data.title, "pca": setup.pca.components, **swept}
+    def _context(self, setup: DataSetup, plan: FeaturePlan) -> dict[str, Any]:
+        """`pca` is the study's, under which encodings are ranked together."""
+        columns = self.sweeps.setup_columns(setup)
+        if self._config.has_own_features:
+            columns["max_features"] = plan.most(self._config.tune)
+        return columns
 
     def quantum(self, setup: DataSetup) -> Iterator[TrialGroup]:
         config = self._config
         for encoding, model in product(config.encoding, config.model):
-            is_trained = model.is_trained
-            for training in dict.fromkeys(_bearing(one, is_trained) for one in config.training):
+            plan = features.of_encoding(setup, encoding, self._sources)
+            bearing = (_bearing(training, model.is_trained) for training in config.training)
+            for training in dict.fromkeys(bearing):
+                swept = self.sweeps.of(encoding=encoding, model=model, training=training)
+                if not model.is_trained:
+                    swept = {k: v for k, v in swept.items() if self._bears_on_all(k)}
+                recipe = Recipe(encoding.changed(pca=None), model, training)
                 training_cells = self._training_cells(training)
                 for training_cell in training_cells:
-                    swept = self.sweeps.of(encoding=encoding, model=model, training=training)
-                    if not is_trained:
-                        swept = {k: v for k, v in swept.items() if self._bears_on_all(k)}
+                    columns = self._context(setup, plan) | swept
                     cells = self.cells
                     if len(training_cells) > 1:
                         # Trained under one of several devices, and scored under that one.
-                        swept |= self.sweeps.of(device=training_cell.device) | {
-                            "trained_on": training_cell.columns["device"]
-                        }
+                        columns |= self.sweeps.of(device=training_cell.device)
+                        columns["trained_on"] = training_cell.columns["device"]
                         cells = [
-                            c
-                            for c in cells
-                            if not c.scenario.is_simulated_device
-                            or c.device == training_cell.device
+                            cell
+                            for cell in cells
+                            if not cell.scenario.is_simulated_device
+                            or cell.device == training_cell.device
                         ]
-                    recipe = Recipe(encoding, model, training)
-                    yield self._group(
-                        setup, recipe, training_cell, cells, **self.setup_columns(setup), **swept
-                    )
+                    yield self._group(plan, recipe, training_cell, cells, columns, config.tune)
 
     def _bears_on_all(self, column: str) -> bool:
         is_training = self.sweeps.sections[column] == "training"
         return not is_training or column.removeprefix("training_") in _FOR_EVERY_MODEL
 
-    def baselines(self, setup: DataSetup, raw: bool = False) -> Iterator[TrialGroup]:
+    def baseline(
+        self, name: str, plan: FeaturePlan, suffix: str, columns: dict[str, Any], tune: Tune | None
+    ) -> TrialGroup:
         cell = self._cell(Scenario(name="ideal"), None, "exact")
         scored = Cell(cell.scenario, None, None, None, cell.key, {"scenario": "ideal"})
         training = Training(class_weight=self._config.training[0].class_weight)
-        suffix = "_raw" if raw else ""
-        models: list[ModelSettings] = [
-            Logistic(name="logistic", label=f"logistic{suffix}"),
-            Svm(name="svm", label=f"svm{suffix}"),
-        ]
-        columns = self.sweeps.of(dataset=setup.data) if raw else self.setup_columns(setup)
-        for model in models if raw else [*models, ModelSettings(name="majority")]:
-            yield self._group(setup, Recipe(None, model, training), cell, [scored], **columns)
+        recipe = Recipe(None, BASELINES[name](name=name, label=name + suffix), training)
+        return self._group(plan, recipe, cell, [scored], columns, tune)
+
+    def _baselines(self, setup: DataSetup, quantum: list[TrialGroup]) -> Iterator[TrialGroup]:
+        """On the features of each encoding, as `svm_6` if these differ among the encodings."""
+        config = self._config
+        names = [name for name in config.baselines if not name.endswith(RAW)]
+        if not config.has_own_features:
+            plan = FeaturePlan(setup, [])
+            for name in names:
+                yield self.baseline(name, plan, "", self._context(setup, plan), config.tune)
+            return
+        counts = sorted({group.columns["max_features"] for group in quantum})
+        for count, name in product(counts, names):
+            plan = features.of_baseline(setup, count)
+            columns = self._context(setup, plan) | {"max_features": count}
+            if name != "majority":
+                yield self.baseline(name, plan, f"_{count}", columns, config.tune)
+            elif count == counts[0]:
+                yield self.baseline(name, plan, "", columns | {"max_features": None}, None)
+
+    def _raw_baselines(self, setup: DataSetup, is_reduced: bool) -> Iterator[TrialGroup]:
+        """On all columns; unless they are asked for by name, only if the others see fewer."""
+        config = self._config
+        asked = (name for name in config.baselines if is_reduced or name.endswith(RAW))
+        scaling = Scaling(name="none" if setup.summary.pixels else "standard", rescale="always")
+        scaling = scaling.changed(outliers=setup.scaling.outliers)
+        plan = FeaturePlan(self._sources.setup(setup.data, Pca(components="none"), scaling), [])
+        tune = config.tune and config.tune.changed(pca=None, select=None)
+        for name in dict.fromkeys(name.removesuffix(RAW) for name in asked if name != "majority"):
+            yield self.baseline(name, plan, RAW, self.sweeps.of(dataset=setup.data), tune)
 
     @cached_property
     def groups(self) -> list[TrialGroup]:
         groups: list[TrialGroup] = []
-        projected = {}
+        by_data: dict[Data, list[DataSetup]] = defaultdict(list)
         for setup in self.setups:
-            groups += self.quantum(setup)
-            if self._config.general.baselines:
-                groups += self.baselines(setup)
-                if setup.pca.components != "none":
-                    projected[setup.data] = setup
-        for data, setup in projected.items():
-            name = "none" if setup.summary.pixels else "standard"
-            scaling = Scaling().changed(
-                name=name, outliers=setup.scaling.outliers, rescale="always"
-            )
-            groups += self.baselines(
-                self._sources.setup(data, Pca(components="none"), scaling), raw=True
-            )
+            quantum = list(self.quantum(setup))
+            groups += [*quantum, *self._baselines(setup, quantum)]
+            by_data[setup.data].append(setup)
+        for setups in by_data.values():
+            reduced = [setup for setup in setups if setup.pca.components != "none"]
+            groups += self._raw_baselines((reduced or setups)[-1], bool(reduced))
         return groups
 
     @property

@@ -1,15 +1,17 @@
 """A config's data sets. Each is read only if the store cannot say enough about it."""
 
-from dataclasses import asdict, dataclass
-from functools import cache, lru_cache
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, cached_property, lru_cache
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qenc_cli import datasets
-from qenc_cli.config.data import AdHoc, Data, Pca, Rows, Scaling
+from qenc_cli.arrays import Array
+from qenc_cli.config.data import AdHoc, Data, Pca, QubitBudget, Rows, Scaling
 from qenc_cli.config.keys import METHOD, identity
+from qenc_cli.config.recipe import OF_FEATURES, Candidate
 from qenc_cli.config.study import Config
 from qenc_cli.errors import InputError, RunError
 from qenc_cli.store.records import Record, Store, digest
@@ -17,6 +19,7 @@ from qenc_cli.study.plan.sweeps import Sweeps
 
 if TYPE_CHECKING:
     from qenc_cli.datasets.preparation import Prepared
+    from qenc_cli.datasets.splits import Split
     from qenc_cli.datasets.table import Table
     from qenc_cli.models.tasks import LearningTask
 
@@ -41,14 +44,22 @@ class Summary:
 
 @dataclass(frozen=True, eq=False)
 class DataSetup:
-    """A data set with one way to prepare it. `table` is the key of its rows."""
+    """A data set with one way to prepare it. `table` and `rows` are the keys of its contents.
+
+    With a `budget` of qubits, each encoding gets a setup of its own from `with_features`.
+    """
 
     data: Data
     pca: Pca
     scaling: Scaling
     summary: Summary
     table: str
-    key: str
+    rows: str
+    budget: QubitBudget = field(default_factory=QubitBudget)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.rows, identity([self.pca, self.scaling]))
 
     @property
     def features(self) -> int:
@@ -57,10 +68,18 @@ class DataSetup:
         )
 
     @property
+    def most_features(self) -> int:
+        return min(self.summary.features, self.summary.pca_rows[self.pca.fit_on])
+
+    @property
     def varies(self) -> bool:
         """Whether the seed changes the features."""
         drawn = self.data.train_size is not None or self.pca.signs == "random"
         return drawn or not self.summary.fixed_test
+
+    @property
+    def uses_labels(self) -> bool:
+        return self.pca.select and self.features < self.summary.features
 
     @property
     def task(self) -> "LearningTask":
@@ -68,11 +87,27 @@ class DataSetup:
 
         return Classification(tuple(self.summary.classes))
 
-    def prepared(self, table: "Table", seed: int) -> "Prepared":
+    def with_features(self, candidate: Candidate) -> "DataSetup":
+        """With the candidate's `pca` and `select`. All columns are taken as they are."""
+        if isinstance(self.data, AdHoc) or not candidate.keys() & {*OF_FEATURES}:
+            return self
+        count = min(candidate.get("pca", self.features), self.most_features)
+        select = candidate.get("select", self.pca.select) or count == self.summary.features
+        return replace(self, pca=self.pca.changed(components=count, select=select))
+
+    def split(self, table: "Table", seed: int) -> "Split":
+        return _split(self.task, table, self.data, seed if self.varies else 0)
+
+    def prepared(self, table: "Table", seed: int, labelled: Array | None = None) -> "Prepared":
         from qenc_cli.datasets.preparation import prepare
 
-        seed = seed if self.varies else 0
-        return prepare(table, self.task.split, self.data, self.pca, self.scaling, seed)
+        chosen = self.split(table, seed)
+        return prepare(table, chosen, self.pca, self.scaling, seed if self.varies else 0, labelled)
+
+
+@lru_cache(64)
+def _split(task: "LearningTask", table: "Table", data: Data, seed: int) -> "Split":
+    return task.split(table, data, seed)
 
 
 @lru_cache(1)
@@ -114,35 +149,44 @@ class Sources:
             record = self.found[key] = Record(asdict(summary))
         return Summary(**record.facts)
 
-    def setup(self, data: Data, pca: Pca, scaling: Scaling) -> DataSetup:
+    def setup(
+        self, data: Data, pca: Pca, scaling: Scaling, budget: QubitBudget | None = None
+    ) -> DataSetup:
         summary = self.summary(data)
-        (table, rows) = self._keys(data)
+        setup = DataSetup(data, pca, scaling, summary, *self._keys(data), budget or QubitBudget())
+        if isinstance(data, AdHoc):
+            as_it_is = Scaling(name="none", rescale="always")
+            return replace(setup, pca=Pca(components="none"), scaling=as_it_is)
+        has_own_features = self._config.has_own_features
+        if scaling.name == "auto":
+            name = "shared" if has_own_features else "minmax"
+            setup = replace(setup, scaling=scaling.changed(name=name, outliers="clip"))
+        if setup.budget.max_qubits:
+            return setup
         if pca.components == "auto":
             fits = summary.features > _DEFAULT_COMPONENTS <= summary.pca_rows[pca.fit_on]
             pca = pca.changed(components=_DEFAULT_COMPONENTS if fits else "none")
-        if isinstance(data, AdHoc):
-            pca = Pca(components="none")
-            scaling = Scaling(name="none", rescale="always")
-        if scaling.name == "auto":
-            scaling = scaling.changed(name="minmax", outliers="clip")
         if isinstance(pca.components, int):
-            limits = {"features": summary.features, "training rows": summary.pca_rows[pca.fit_on]}
-            noun, most = min(limits.items(), key=lambda item: item[1])
-            if pca.components > most:
-                raise InputError(
-                    f"{self._config.source}: `pca` must be at most {most}, the number of {noun} of "
-                    f"`{data.title}`, but is {pca.components}. Lower it, or write `pca: none`."
-                )
-        else:
-            pca = Pca(components="none")
-        return DataSetup(data, pca, scaling, summary, table, digest(rows, identity([pca, scaling])))
+            self.require_features(setup, pca.components, "`pca`", "Lower it, or write `pca: none`.")
+            return replace(setup, pca=pca)
+        if has_own_features and scaling.name == "auto" and setup.most_features == summary.features:
+            # Standardised, as columns must be before they share a scale.
+            return setup.with_features({"pca": summary.features})
+        return replace(setup, pca=Pca(components="none"))
+
+    def require_features(self, setup: DataSetup, count: int, what: str, cure: str) -> None:
+        if count > setup.most_features:
+            noun = "features" if setup.most_features == setup.summary.features else "training rows"
+            raise InputError(
+                f"{self._config.source}: {what} must be at most {setup.most_features}, the number "
+                f"of {noun} of `{setup.data.title}`, but is {count}. {cure}"
+            )
 
     def setups(self) -> list[DataSetup]:
         config = self._config
-        every = (
-            self.setup(*parts) for parts in product(config.dataset, config.pca, config.scaling)
-        )
-        return list({(one.data, one.key): one for one in every}.values())
+        parts = product(config.dataset, config.pca, config.scaling, config.qubits)
+        every = [self.setup(*settings) for settings in parts]
+        return list({(setup.data, setup.key, setup.budget): setup for setup in every}.values())
 
     def described(self) -> list[dict[str, Any]]:
         sweeps = Sweeps(self._config)

@@ -10,7 +10,17 @@ from qenc_cli.config.base import CircuitSource, Settings
 from qenc_cli.config.study import Config
 from qenc_cli.results.columns import TAKEN
 
-_OF_A_STUDY = ("dataset", "pca", "scaling", "encoding", "model", "training", "scenario", "device")
+_OF_A_STUDY = (
+    "dataset",
+    "pca",
+    "qubits",
+    "scaling",
+    "encoding",
+    "model",
+    "training",
+    "scenario",
+    "device",
+)
 # These have columns of their own in any case.
 _CORE = {("pca", "components"), ("scenario", "shots")}
 
@@ -82,3 +92,9 @@ class Sweeps:
             if (thing := things.get(section)) and key in (options := _options(section, thing)):
                 found[name] = self._texts[section, key].get(options[key], _shown(key, options[key]))
         return found
+
+    def setup_columns(self, setup: Any) -> dict[str, Any]:
+        """The columns that tell a `DataSetup` from the study's others."""
+        parts = {"dataset": setup.data, "pca": setup.pca, "scaling": setup.scaling}
+        swept = self.of(**parts, qubits=setup.budget)
+        return {"dataset": setup.data.title, "pca": setup.pca.components, **swept}

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from qenc_cli.config.candidates import SearchSpace
 from qenc_cli.config.models import Tune
-from qenc_cli.config.recipe import Candidate, Recipe
+from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.scenarios import Device, Scenario
 from qenc_cli.execution.devices import Devices
-from qenc_cli.store.records import digest
+from qenc_cli.store.records import Record, digest
 from qenc_cli.study.plan.sources import DataSetup
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class TrialGroup:
 
     setup: DataSetup
     recipe: Recipe
-    candidates: list[Candidate]
+    space: SearchSpace | None
     tune: Tune | None
     training_cell: Cell
     key: str
@@ -46,6 +47,10 @@ class TrialGroup:
     cells: list[Cell] = field(repr=False)
     # For an encoding from Python, what it makes of each seed's rows.
     fingerprints: dict[int, str] = field(repr=False)
+
+    def setup_of(self, fit: Record) -> DataSetup:
+        """With the features that tuning chose."""
+        return self.setup.with_features(fit.facts["tuned"])
 
     def fit_key(self, seed: int) -> str:
         return digest(self.key, seed, self.fingerprints.get(seed))

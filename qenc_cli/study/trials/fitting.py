@@ -2,68 +2,103 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from qenc_cli.arrays import Arrays, stream
-from qenc_cli.config.recipe import Recipe
+import numpy as np
+
+from qenc_cli.arrays import Array, Arrays, stream
+from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.datasets.preparation import Prepared
 from qenc_cli.datasets.table import Table
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.models.base import Model, TrainingSet
 from qenc_cli.models.limits import baseline_rows
 from qenc_cli.models.registry import build_model
-from qenc_cli.models.tuning import tune
+from qenc_cli.models.tasks import Folds
+from qenc_cli.models.tuning import Choice, tune
 from qenc_cli.results.stored_model import written
 from qenc_cli.store.records import Record, digest
 from qenc_cli.study.plan.sources import DataSetup
 from qenc_cli.study.plan.trials import TrialGroup
 
 
-def training_set(table: Table, setup: DataSetup, seed: int, most: int | None = None) -> TrainingSet:
-    prepared = setup.prepared(table, seed)
+def training_set(
+    table: Table, setup: DataSetup, seed: int, most: int | None = None, fold: Array | None = None
+) -> TrainingSet:
+    """At most `most` rows. With `fold`, only those of them have a say in selecting columns."""
+    split = setup.split(table, seed)
+    rows = setup.task.subsample(split.y[split.train], most, stream(seed, "fewer rows"), least=2)
+    prepared = setup.prepared(table, seed, None if fold is None else rows[fold])
     y = prepared.y["train"]
     whole = TrainingSet(prepared.x["train"], y, seed, prepared.groups, setup.scaling.keeps_scale)
-    return whole.subset(setup.task.subsample(y, most, stream(seed, "fewer rows"), least=2))
+    return whole.subset(rows)
+
+
+class _TrainingData:
+    """A group's training rows, for each seed and with any candidate's features."""
+
+    def __init__(self, table: Table, group: TrialGroup) -> None:
+        self._table = table
+        self._group = group
+        self._most = None if group.recipe.encoding else baseline_rows(group.setup.features)
+        self._folds = cache(self._make_folds)
+
+    def training_set(
+        self, seed: int, candidate: Candidate, fold: Array | None = None
+    ) -> TrainingSet:
+        setup = self._group.setup.with_features(candidate)
+        return training_set(self._table, setup, seed, self._most, fold)
+
+    def _make_folds(self, seed: int) -> Folds:
+        group = self._group
+        assert group.tune is not None
+        train = self.training_set(seed, {})
+        return group.setup.task.folds(train.y, train.groups, group.tune.folds, seed)
+
+    def parts(self, seed: int, candidate: Candidate) -> list[tuple[TrainingSet, Folds]]:
+        folds = self._folds(seed)
+        if not self._group.setup.with_features(candidate).uses_labels:
+            return [(self.training_set(seed, candidate), folds)]
+        return [(self.training_set(seed, candidate, fold[0]), [fold]) for fold in folds]
 
 
 def fit(
     table: Table, group: TrialGroup, seeds: Sequence[int], backend: Backend
 ) -> dict[str, Record]:
     """Each seed's fit, and the preparation that it rests on, by their keys."""
-    setup = group.setup
-    most = None if group.recipe.encoding else baseline_rows(setup.features)
+    task = group.setup.task
+    data = _TrainingData(table, group)
+    choices = {seed: Choice({}) for seed in seeds}
+    if group.space and group.tune:
+        choices = tune(group.recipe, group.space, seeds, data, task, group.tune)
     # A rare category can leave one seed with fewer features than the others.
-    by_width: dict[int, list[TrainingSet]] = defaultdict(list)
-    for seed in seeds:
-        train = training_set(table, setup, seed, most)
-        by_width[train.X.shape[1]].append(train)
+    alike: dict[tuple[Recipe, int], list[TrainingSet]] = defaultdict(list)
+    for seed, choice in choices.items():
+        train = data.training_set(seed, choice.candidate)
+        alike[group.recipe.changed(choice.candidate), train.X.shape[1]].append(train)
     records = {}
-    for width, training_sets in by_width.items():
-        choices: list[Any] = [({}, None)] * len(training_sets)
-        if group.tune:
-            choices = tune(group.recipe, group.candidates, training_sets, setup.task, group.tune)
-        alike: dict[Recipe, list[int]] = defaultdict(list)
-        for index, (candidate, _) in enumerate(choices):
-            alike[group.recipe.changed(candidate)].append(index)
-        for recipe, indexes in alike.items():
-            model = build_model(recipe, width, setup.task)
-            fits = model.fit([training_sets[index] for index in indexes], backend)
-            for index, arrays in zip(indexes, fits, strict=True):
-                seed = training_sets[index].seed
-                prepared = setup.prepared(table, seed)
-                key = digest("preparation", setup.key, seed if setup.varies else None)
-                records[key] = Record({"schema": table.schema.to_json()}, prepared.fitted)
-                facts = {
-                    "tuned": choices[index][0],
-                    "validation_accuracy": choices[index][1],
-                    "features": width,
-                    "classes": prepared.classes,
-                    "preparation": key,
-                    "seed": seed,
-                    "recipe": written(group.recipe),
-                    "epochs": _epochs(model, arrays, prepared, seed),
-                }
-                records[group.fit_key(seed)] = Record(facts, arrays)
+    for (recipe, width), training_sets in alike.items():
+        model = build_model(recipe, width, task)
+        for train, arrays in zip(training_sets, model.fit(training_sets, backend), strict=True):
+            seed = train.seed
+            choice = choices[seed]
+            setup = group.setup.with_features(choice.candidate)
+            prepared = setup.prepared(table, seed)
+            key = digest("preparation", setup.key, seed if setup.varies else None)
+            records[key] = Record({"schema": table.schema.to_json()}, prepared.fitted)
+            facts = {
+                "tuned": choice.candidate,
+                "validation_accuracy": choice.score if choice.tried else None,
+                "features": width,
+                "variance_kept": float(prepared.fitted.get("variance", np.ones(1)).sum()),
+                "classes": prepared.classes,
+                "preparation": key,
+                "seed": seed,
+                "recipe": written(group.recipe),
+                "epochs": _epochs(model, arrays, prepared, seed),
+            }
+            records[group.fit_key(seed)] = Record(facts, arrays)
     return records
 
 

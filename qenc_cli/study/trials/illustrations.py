@@ -30,7 +30,7 @@ def illustration(
     table: Table, group: TrialGroup, seed: int, fit: Record, cell: Cell, backend: Backend
 ) -> Record:
     model = model_of(group.recipe, fit)
-    prepared = group.setup.prepared(table, seed)
+    prepared = group.setup_of(fit).prepared(table, seed)
     X = prepared.x["train"]
     y = prepared.y["train"]
     request = model.request(fit.arrays, X)

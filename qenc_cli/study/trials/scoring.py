@@ -10,6 +10,7 @@ import numpy as np
 from qenc_cli.arrays import Array, prefixed, stream
 from qenc_cli.config.keys import identity
 from qenc_cli.datasets.table import Table
+from qenc_cli.execution import resources
 from qenc_cli.execution.backends.base import Answer, Backend, JobFailed, execute_together
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.questions import Request
@@ -36,7 +37,7 @@ class SplitScorer:
         self.split = split
         self._model = model_of(group.recipe, fit)
         self._fit = fit.arrays
-        prepared = group.setup.prepared(table, seed)
+        prepared = group.setup_of(fit).prepared(table, seed)
         # Every seed gets the same sample of a fixed set of rows.
         rng = stream(0 if group.setup.summary.fixed_test else seed, "samples", split)
         chosen = self._model.task.subsample(prepared.y[split], samples, rng, least=1)
@@ -78,6 +79,7 @@ class SplitScorer:
             facts["changed"] = float(np.mean(predicted != expected))
             facts["deviation"] = float(abs(answer.values - exact).mean())
             facts |= self._request.question.summary(answer.values) | answer.provenance
+            facts |= resources.of_a_row(self._request, backend)
         arrays = {
             "rows": np.column_stack([self._rows, self._y, predicted]).astype(np.int32),
             "probabilities": probabilities.astype(np.float32),
