@@ -43,7 +43,7 @@ def search_space(
     """`feature_axes` are the ways to prepare the data, if this recipe may choose among them."""
     if tune is None:
         return None
-    budget = min(tune.budget, (recipe.model.is_trained and tune.trained_budget) or tune.budget)
+    budget = tune.budget
     lists = _lists(recipe, tune)
     axes = []
     if tune.covers == "all" and not tune.listed():

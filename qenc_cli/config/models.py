@@ -193,8 +193,8 @@ class Tune(Settings):
     covers: Annotated[Literal["all", "bandwidth"], Added(2, before="bandwidth")] = option(
         "all", "bandwidth is scale, C and neighbors; all adds each encoding's options and features"
     )
-    trained_budget: Annotated[Count | None, Added(2, before=None)] = option(
-        None, "a lower budget for quclassi and vqc, whose candidates cost far more"
+    trained: Annotated[Literal["fit", "proxy"], Added(2, before="fit")] = option(
+        "fit", "proxy judges a trained model's candidates by their class means, with no training"
     )
     pca: Annotated[_Counts, Added(2, before=None)] = option(None, "the number of features")
     select: Annotated[
@@ -207,6 +207,11 @@ class Tune(Settings):
     neighbors: _Counts = option(None, "of knn")
     layers: _Counts = option(None, "of quclassi")
     learning_rate: _Candidates = option(None, "of quclassi and vqc")
+
+    def uses_proxy(self, model: ModelSettings) -> bool:
+        """The proxy sees only the encoding, so it cannot judge the model's own options."""
+        is_blind = self.layers or self.learning_rate
+        return self.trained == "proxy" and model.is_trained and not is_blind
 
     def listed(self) -> dict[str, tuple[Any, ...]]:
         return {key: value for key, value in self if isinstance(value, tuple)}

@@ -247,5 +247,5 @@ def _prepare(
     )
 
 
-_many = lru_cache(256)(_prepare)
+_many = lru_cache(512)(_prepare)
 _few = lru_cache(2)(_prepare)

@@ -30,6 +30,17 @@ def estimate_fidelity(shots: int | None, rng: Any, fidelity: Array, method: str)
     return estimate(shots, rng, np.stack([zero, 1 - zero], axis=-1), np.array([values]))
 
 
+def roughly_sampled(shots: int | None, rng: Any, fidelity: Array, method: str) -> Array:
+    """`estimate_fidelity` by the normal approximation, which is many times quicker to draw."""
+    if shots is None:
+        return fidelity
+    zero = ((1 + fidelity) / 2 if method == "swap" else fidelity).clip(0, 1).astype(np.float32)
+    noise = rng.standard_normal(zero.shape, np.float32) * np.sqrt(shots * zero * (1 - zero))
+    # Whole counts, so that a fidelity far below 1 / shots reads as zero.
+    share = np.rint(shots * zero + noise).clip(0, shots).astype(float) / shots
+    return 2 * share - 1 if method == "swap" else share
+
+
 def mirrored(request: Request, answer: Array) -> Array:
     if request.symmetric:
         for row in range(1, len(answer)):

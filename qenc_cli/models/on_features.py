@@ -79,7 +79,8 @@ class OnFeatures(Model[S]):
     ) -> list[Array]:
         all_scores = []
         exact = self._features(training_sets, IDEAL)
-        sampled = self._features(training_sets, backend)
+        is_sampled = self.question and not backend.is_exact
+        sampled = self._features(training_sets, backend) if is_sampled else exact
         for train, its_folds, X, measured in zip(training_sets, folds, exact, sampled, strict=True):
             scores = np.zeros((len(variants), len(X), self.task.n_outputs))
             for kept, left_out in its_folds:

@@ -1,6 +1,7 @@
 """A support vector machine on a quantum kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from qenc_cli.encodings.base import Encoding
 from qenc_cli.errors import InputError
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.backends.ideal import IDEAL
-from qenc_cli.execution.outcomes import estimate_fidelity
+from qenc_cli.execution.outcomes import roughly_sampled
 from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.models import svc
 from qenc_cli.models.base import SECONDS_A_CALL, Decision, Model, TrainingSet, measure
@@ -64,21 +65,29 @@ class KernelMachine(Model[Qsvm]):
         for train, its_folds in zip(training_sets, folds, strict=True):
             gram = self.grams([train], IDEAL)[0]
             rng = stream(train.seed, "validation shots")
-            sampled = estimate_fidelity(backend.shots, rng, gram, self.question.method)[..., 0]
-            all_scores.append(self.cross_val_on(gram, sampled, train.y, its_folds, variants))
+            sample = partial(roughly_sampled, backend.shots, rng, method=self.question.method)
+            all_scores.append(self.cross_val_on(gram, gram, train.y, its_folds, variants, sample))
         return all_scores
 
     def cross_val_on(
-        self, gram: Array, measured: Array, y: Array, folds: Folds, variants: Sequence[Qsvm]
+        self,
+        gram: Array,
+        measured: Array,
+        y: Array,
+        folds: Folds,
+        variants: Sequence[Qsvm],
+        sample: Callable[[Array], Array] = np.asarray,
     ) -> Array:
-        """Fitted on `gram`; the left-out rows are classified by the `measured` kernel."""
+        """Fitted on `gram`; the left-out rows are classified by a `sample` of `measured`."""
         scores = np.zeros((len(variants), len(y), self.task.n_outputs))
         for kept, left_out in folds:
-            inner = gram[kept][:, kept]
-            outer = measured[left_out][:, kept]
+            inner = gram[kept].take(kept, axis=1)
+            outer = measured[left_out]
+            sample_weight = self.sample_weight(y[kept])
             for index, variant in enumerate(variants):
-                machine = svc.fit(inner, y[kept], self.sample_weight(y[kept]), variant.C, False)
-                scores[index, left_out] = svc.decide(machine, outer[:, machine["support"]])[0]
+                machine = svc.fit(inner, y[kept], sample_weight, variant.C, False)
+                kernel = sample(outer.take(kept[machine["support"]], axis=1))
+                scores[index, left_out] = svc.decide(machine, kernel)[0]
         return scores
 
     def require_trainable(self, n_train: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.svm import SVC
+from sklearn.svm import SVC, _libsvm
 
 from qenc_cli.arrays import Array, Arrays
 
@@ -31,32 +31,40 @@ def fit(
 
     The result has the array `unconverged` if libsvm was stopped at its cap.
     """
-    machine = SVC(
-        C=c, max_iter=_MOST_ITERATIONS, random_state=0, **(kernel or {"kernel": "precomputed"})
-    )
+    options = {"C": c, "max_iter": _MOST_ITERATIONS, **(kernel or {"kernel": "precomputed"})}
     folds = min(_CALIBRATION_FOLDS, np.bincount(y).min())
     sharpness = 1.0
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        if calibrate and folds > 1:
-            # One temperature, so the likeliest class is always the decision function's.
-            whole = CalibratedClassifierCV(machine, method="temperature", cv=folds, ensemble=False)
-            # These attributes are scikit-learn's internals, so pyproject.toml bounds its version.
+    # Both branches use scikit-learn's internals, so pyproject.toml bounds its version.
+    if calibrate and folds > 1:
+        # One temperature, so the likeliest class is always the decision function's.
+        whole = CalibratedClassifierCV(
+            SVC(random_state=0, **options), method="temperature", cv=folds, ensemble=False
+        )
+        with config_context(assume_finite=True, skip_parameter_validation=True):
             calibrated = whole.fit(data, y, sample_weight=sample_weight).calibrated_classifiers_[0]
-            machine = calibrated.estimator
-            sharpness = float(calibrated.calibrators[0].beta_)
-        else:
-            machine.fit(data, y, sample_weight=sample_weight)
-    owner = y[machine.support_]
-    duels = list(combinations(range(len(machine.classes_)), 2))
-    # scikit-learn turns the signs round when there are only two classes.
-    sign = -1 if len(duels) == 1 else 1
-    duals = machine.dual_coef_
+        machine = calibrated.estimator
+        sharpness = float(calibrated.calibrators[0].beta_)
+        support = machine.support_
+        duals = machine._dual_coef_
+        intercepts = machine._intercept_
+        is_stopped = machine.fit_status_
+    else:
+        # Tuning makes thousands of small fits, in which SVC's checks cost more than the solver.
+        _libsvm.set_verbosity_wrap(0)
+        support, _, _, duals, intercepts, _, _, is_stopped, _ = _libsvm.fit(
+            np.ascontiguousarray(data, float),
+            y.astype(float),
+            sample_weight=np.ascontiguousarray(sample_weight, float),
+            **options,
+        )
+    owner = y[support]
+    duels = list(combinations(range(len(duals) + 1), 2))
     columns = [(owner == a) * duals[b - 1] + (owner == b) * duals[a] for a, b in duels]
-    unconverged: Arrays = {"unconverged": np.array(True)} if machine.fit_status_ else {}
+    unconverged: Arrays = {"unconverged": np.array(True)} if is_stopped else {}
     return unconverged | {
-        "support": machine.support_,
-        "duals": sign * np.transpose(columns),
-        "intercepts": sign * machine.intercept_,
+        "support": support,
+        "duals": np.transpose(columns),
+        "intercepts": intercepts,
         "duels": np.array(duels),
         "sharpness": np.array(sharpness),
     }

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from functools import lru_cache
+from typing import Any, Protocol
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.config.candidates import SearchSpace
-from qenc_cli.config.models import Tune
+from qenc_cli.config.models import Qsvm, Tune
 from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.execution.backends.base import with_shots
 from qenc_cli.execution.backends.ideal import IDEAL
-from qenc_cli.models.base import TrainingSet
+from qenc_cli.models.base import Model, TrainingSet
+from qenc_cli.models.class_means import ClassMeans
 from qenc_cli.models.registry import build_model
 from qenc_cli.models.tasks import Folds, LearningTask
 
@@ -41,6 +43,14 @@ def validation_score(task: LearningTask, train: TrainingSet, scores: Array) -> A
     return task.validation_score(train.y, task.predict(scores, stream(train.seed, "ties")))
 
 
+@lru_cache(256)
+def judge(model: Model[Any], settings: Tune) -> Model[Any]:
+    """What is cross-validated to choose among the model's candidates."""
+    if model.encoding and settings.uses_proxy(model.settings):
+        return ClassMeans(Qsvm(name="qsvm"), model.encoding, model.training, model.task)
+    return model
+
+
 def tune(
     recipe: Recipe,
     space: SearchSpace,
@@ -54,8 +64,10 @@ def tune(
     for axis in space.axes * _PASSES:
         wanted = {}
         for seed, choice in choices.items():
-            moved = (choice.candidate | move for move in axis)
-            new = [candidate for candidate in moved if candidate not in choice.tried]
+            new: list[Candidate] = []
+            for candidate in (choice.candidate | move for move in axis):
+                if candidate not in choice.tried and candidate not in new:
+                    new.append(candidate)
             wanted[seed] = new[: space.budget - len(choice.tried)]
         scores = _cross_validate(recipe, wanted, data, task, settings)
         for seed, choice in choices.items():
@@ -90,7 +102,7 @@ def _cross_validate(
     for (recipes, width), jobs in together.items():
         training_sets, folds = zip(*(part for *_, parts in jobs for part in parts), strict=True)
         variants = [variant.model for variant in recipes]
-        model = build_model(recipes[0], width, task)
+        model = judge(build_model(recipes[0], width, task), settings)
         left_out = iter(model.cross_val_scores(training_sets, folds, variants, backend))
         for seed, indexes, parts in jobs:
             whole = sum((next(left_out) for _ in parts[1:]), next(left_out))

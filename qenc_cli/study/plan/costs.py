@@ -13,6 +13,7 @@ from typing import Any
 from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.execution.backends.ideal import MULTIPLY_ADD
 from qenc_cli.execution.devices import Devices
+from qenc_cli.models import tuning
 from qenc_cli.models.base import SECONDS_A_CALL, Model
 from qenc_cli.models.limits import baseline_rows
 from qenc_cli.models.registry import build_model
@@ -72,8 +73,12 @@ class Cost:
     def fit_seconds(self) -> float:
         group = self.group
         rows = self.n_train
-        fits = 2 + (group.space.size * (group.tune.folds - 1) if group.space and group.tune else 0)
-        seconds = 2 * SECONDS_A_CALL + fits * self.model.fit_seconds(rows, len(group.seeds))
+        a_fit = self.model.fit_seconds(rows, len(group.seeds))
+        seconds = 2 * (SECONDS_A_CALL + a_fit)
+        if group.space and group.tune:
+            judge = tuning.judge(self.model, group.tune)
+            a_candidate = (group.tune.folds - 1) * judge.fit_seconds(rows, len(group.seeds))
+            seconds += group.space.size * a_candidate
         if group.setup.varies:
             columns = group.setup.summary.features
             seconds += min(_LONGEST_PCA, 16 * rows * columns * min(rows, columns) * MULTIPLY_ADD)

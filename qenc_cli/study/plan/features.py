@@ -56,7 +56,10 @@ def of_baseline(setup: DataSetup, most: int) -> FeaturePlan:
 def _plan(setup: DataSetup, count: int, sizes: Moves) -> FeaturePlan:
     fewest = min([count, *(size["pca"] for size in sizes)])
     is_free = "select" not in setup.pca.model_fields_set and fewest < setup.summary.features
-    methods: Moves = [{"select": False}, {"select": True}] if is_free else []
+    # A few columns may hold all of the signal, which no number of components shows.
+    few = [size | {"select": True} for size in sizes if 1 < size["pca"] < count]
+    few.sort(key=lambda size: size["pca"])
+    methods: Moves = [{"select": False}, {"select": True}, *few[:1]] if is_free else []
     return FeaturePlan(setup.with_features({"pca": count}), [sizes, methods])
 
 
