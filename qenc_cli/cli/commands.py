@@ -117,6 +117,13 @@ def compare(
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The class: a name, or a position from 0.")
     ] = None,
+    qubits: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most that an encoding uses [default: 6].")
+    ] = None,
+    device: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Whose noise, or `ideal` for none [default: fake_boston]."),
+    ] = None,
     encoding: Annotated[
         list[str] | None, Option(metavar="NAME|FILE", help="Add an encoding; repeatable.")
     ] = None,
@@ -137,7 +144,7 @@ def compare(
 ) -> None:
     """Which encoding suits this data? Write a config, run it, and report."""
     from qenc_cli.cli import outputs
-    from qenc_cli.compare.config_file import write_config
+    from qenc_cli.compare.config_file import Comparison, write_config
     from qenc_cli.study.runner import run_study
 
     given = {
@@ -149,7 +156,8 @@ def compare(
         "drop": drop,
     }
     with _options(out, jobs, scheduler) as options:
-        path = write_config(given, encoding or [], changes or [], options)
+        asked = Comparison(given, encoding or (), changes or (), qubits, device)
+        path = write_config(asked, options)
     with _options(path.parent, jobs, scheduler) as options:
         results = run_study(_load(path, None), options)
     outputs.reports(results.path, ranking_only=True)

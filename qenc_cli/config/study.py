@@ -98,7 +98,7 @@ _SECTIONS_AND_DEFAULTS: tuple[tuple[Section, Any], ...] = (
 SECTIONS = {section.key: section for section, _ in _SECTIONS_AND_DEFAULTS}
 _DEFAULTS = {section.key: default for section, default in _SECTIONS_AND_DEFAULTS}
 _TUNABLE = {*Tune.model_fields} - {"shots", "folds"}
-_TUNABLE |= {"split", "levels", "code", "per_qubit", "center", "constant"}
+_TUNABLE |= {"bits", "split", "levels", "code", "per_qubit", "center", "constant"}
 KEYS = [*SECTIONS, "tune", *General.model_fields]
 
 

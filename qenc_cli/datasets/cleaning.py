@@ -41,7 +41,8 @@ class _Cleaning:
         self._notes = self._inference.notes
         if settings.label is None:
             raise InputError(
-                f"`label` must name the class column of {self._source}: {listing(self._names, 25)}."
+                f"`label` (or --label) must name the class column of {self._source}: "
+                f"{listing(self._names, 25)}."
             )
         self._label = self._positions("label")[0]
         self._groups = [] if settings.groups == "none" else self._positions("groups")
@@ -191,7 +192,8 @@ class _Cleaning:
     def _describe(self, table: Table, cells: pd.DataFrame) -> None:
         names = table.columns
         self._notes.append(
-            f"Using {counted(len(names), 'column')}{' as pixels' if table.pixels else ''}: "
+            f"Features come from {counted(len(names), 'column')}"
+            f"{', as pixels' if table.pixels else ''}: "
             f"{listing(names, 4 if table.pixels else 40)}."
         )
         if table.categories:

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import qenc_cli
-from qenc_cli.compare.config_file import write_config
+from qenc_cli.compare.config_file import Comparison, write_config
 from qenc_cli.config import yaml_file
 from qenc_cli.config.loading import bundled, load
 from qenc_cli.errors import InputError
@@ -147,10 +147,11 @@ def test_compare_speaks_of_subsampling_only_while_it_does():
     rows = "".join(f"{row},{row * 7 % 13},{'ab'[row % 2]}\n" for row in range(800))
     Path("d.csv").write_text("x,y,kind\n" + rows)
     given = {"path": Path("d.csv"), "label": "kind"}
-    path = write_config(given, [], [], Options())
-    assert "400 training rows" in load(path, ["encoding=zz"]).general.about
-    assert not load(path, ["dataset.train_size=500"]).general.about
-    assert not load(write_config(given, [], ["dataset.train_size=500"], Options())).general.about
+    path = write_config(Comparison(given), Options())
+    assert "500 training rows" in load(path, ["encoding=zz"]).general.about
+    assert not load(path, ["dataset.train_size=600"]).general.about
+    larger = Comparison(given, changes=["dataset.train_size=600"])
+    assert not load(write_config(larger, Options())).general.about
 
 
 def test_aer_is_not_advised_as_a_device():

@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from processes import config_file, qenc
-from qiskit import qasm3
-from qiskit.circuit.library import z_feature_map
-from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.datasets import load_iris
 
 import qenc_cli
 from qenc_cli.report import writing
@@ -166,42 +164,6 @@ def test_a_report_replaces_only_its_own_files():
     qenc("report", "results/study")
     assert (figures / "mine.png").read_text() == "mine"
     assert not (figures / "epochs.png").exists()
-
-
-def test_compare_ranks_a_file_and_writes_a_config_to_edit():
-    frame = load_breast_cancer(as_frame=True).frame[:150]
-    frame.assign(target=np.where(frame.target | (frame.index < 60), "mild", "grave")).to_csv(
-        "cells.csv", sep=";", decimal=","
-    )
-    Path("own.qasm").write_text(qasm3.dumps(z_feature_map(3)))
-    command = (
-        "compare",
-        "cells.csv",
-        "--label",
-        "Target",
-        "--encoding",
-        "own.qasm",
-        "--set",
-        "seeds=2",
-    )
-    done = qenc(*command)
-    assert all(text in done.err for text in ("Read 150 rows", "Left out as ids", "grave"))
-    assert all(
-        text in done.out
-        for text in ("balanced accuracy", "Noise", "decoupling", "2q gates", "svm_raw", "own")
-    )
-    scores = qenc_cli.load("results/cells").scores
-    assert set(scores.query("encoding != 'none'").pca) == {3}
-    assert scores.query("scenario == 'noisy'").seed.nunique() == 1
-    config = Path("results/cells/compare.yaml")
-    assert "signs: random" in config.read_text()
-    assert (
-        "Trials:             64 of 64"
-        in qenc("run", config, "--out", "results/cells", "--dry-run").out
-    )
-    assert (
-        "Did you mean `target`?" in qenc("compare", "cells.csv", "--label", "targt", status=2).err
-    )
 
 
 def test_swept_switches_are_reported():

@@ -63,6 +63,12 @@ def _plan(setup: DataSetup, count: int, sizes: Moves) -> FeaturePlan:
     return FeaturePlan(setup.with_features({"pca": count}), [sizes, methods])
 
 
+def least_qubits(encoding: EncodingSettings) -> int:
+    if isinstance(encoding, CircuitFile | FromPython):
+        return _shape(encoding)[1]
+    return encoding.n_qubits(encoding.pca or 1)
+
+
 def _shape(encoding: CircuitFile | FromPython) -> tuple[int, int]:
     """The inputs and qubits of a circuit that is given whole."""
     if isinstance(encoding, CircuitFile):

@@ -1,0 +1,66 @@
+"""The contenders of `qenc compare`, and the protocol that they all run under."""
+
+from typing import Any
+
+from qenc_cli.study.plan.sources import Summary
+
+DEFAULT_QUBITS = 6
+# A current chip whose snapshot has static ZZ, so that DD has something to cancel.
+DEFAULT_DEVICE = "fake_boston"
+NO_DEVICE = "ideal"
+FOLDS = 5
+_MOST_TRAINING_ROWS = 500
+_MOST_TEST_ROWS = 1000
+# Past this many rows, a second round of folds adds more time than knowledge.
+_MOST_ROWS_FOR_TWO_ROUNDS = 400
+
+
+def contenders() -> dict[str, Any]:
+    return {
+        "encoding": [
+            "basis",
+            "rotation",
+            "amplitude",
+            "angle",
+            "z",
+            {"name": "zz", "entanglement": "linear"},
+            {"name": "iqp", "entanglement": "linear"},
+            "reupload",
+        ],
+        "model": ["qsvm", {"name": "quclassi", "overlap": "inverse"}, "vqc"],
+        "baselines": ["majority", "svm", "svm_raw", "logistic_raw", "gradient_boosting_raw"],
+        "training": {"epochs": 15, "learning_rate": 0.1, "batch_size": 32},
+        "tune": {"trained": "proxy"},
+    }
+
+
+def scenarios(device: str) -> dict[str, Any]:
+    """All on the same seeds and rows."""
+    names = ["ideal"] if device == NO_DEVICE else ["ideal", "noisy", "noisy_dd"]
+    return {
+        "scenario": [{"name": name, "splits": ["test"]} for name in names],
+        **({} if device == NO_DEVICE else {"device": device}),
+        "shots": 10_000,
+    }
+
+
+def seeds(summary: Summary) -> int:
+    return FOLDS * (2 if summary.drawn_from <= _MOST_ROWS_FOR_TWO_ROUNDS else 1)
+
+
+def splitting(summary: Summary) -> dict[str, int]:
+    """The `dataset` keys that say which rows train and test. Sizes only where they cut."""
+    if summary.fixed_test:
+        keys = {}
+        train_rows = sum(summary.train)
+        test_rows = sum(summary.test)
+    else:
+        keys = {"folds": FOLDS}
+        test_rows = summary.drawn_from // FOLDS
+        train_rows = summary.drawn_from - test_rows
+    least = 4 * len(summary.classes)
+    if train_rows > (most := max(least, _MOST_TRAINING_ROWS)):
+        keys["train_size"] = most
+    if test_rows > (most := max(least, _MOST_TEST_ROWS)):
+        keys["test_size"] = most
+    return keys
