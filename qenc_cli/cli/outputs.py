@@ -22,8 +22,8 @@ def _stored(results: Results) -> None:
 
 
 def study(results: Results) -> None:
+    from qenc_cli.compare.study import Study
     from qenc_cli.report import score_tables
-    from qenc_cli.report.study import Study
 
     found = Study(results)
     if found.splits:

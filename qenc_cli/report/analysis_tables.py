@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from qenc_cli.report import labels
+from qenc_cli.compare import labels
 from qenc_cli.report.document import Block
 from qenc_cli.report.score_tables import listed
 from qenc_cli.report.words import joined

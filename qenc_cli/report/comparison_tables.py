@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from qenc_cli.report import labels
+from qenc_cli.compare import labels
+from qenc_cli.compare.numbers import number
 from qenc_cli.report.comparisons import MOST_RANKED, Comparison, Difference
 from qenc_cli.report.document import Table
 from qenc_cli.report.statistics import Estimate
-from qenc_cli.report.words import counted, number, p_value, percent, points
+from qenc_cli.report.words import counted, p_value, percent, points
 
 _MOST_CLASSES = 20
 

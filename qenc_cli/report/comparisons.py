@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from qenc_cli.compare.study import Study, is_ideal, scenario_of, shots_of
 from qenc_cli.report.statistics import LEVEL, Estimate, Marks, estimate, holm
-from qenc_cli.report.study import Study, is_ideal, scenario_of, shots_of
 
 # Past this many contenders, only the leaders' pairs are tested, but all pairs are corrected for.
 MOST_RANKED = 48

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from qenc_cli.compare.study import Study
 from qenc_cli.models.limits import baseline_rows
 from qenc_cli.report import comparison_tables, resources, robustness, score_tables, verdict
 from qenc_cli.report.comparisons import Comparison
 from qenc_cli.report.document import Block, Document
 from qenc_cli.report.plots import curves, exhibits, scores
-from qenc_cli.report.study import Study
 from qenc_cli.report.words import counted, joined
 from qenc_cli.results.snapshot import Results
 

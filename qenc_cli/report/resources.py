@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from qenc_cli.compare.study import Study
 from qenc_cli.report.document import Table
 from qenc_cli.report.score_tables import listed
-from qenc_cli.report.study import Study
 from qenc_cli.report.words import counted, joined
 
 _LOGICAL = {

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from qenc_cli.report import labels
+from qenc_cli.compare import labels
+from qenc_cli.compare.numbers import number
+from qenc_cli.compare.study import Study, is_ideal
 from qenc_cli.report.document import Table
 from qenc_cli.report.score_tables import Cells, pivoted
-from qenc_cli.report.study import Study, is_ideal
-from qenc_cli.report.words import number, percent
+from qenc_cli.report.words import percent
 
 LOST = 0.05
 _STRENGTHS = ("noise_scale", "p", "detuning_khz")

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from qenc_cli.compare.numbers import number
+from qenc_cli.compare.study import Study, scenario_of
 from qenc_cli.config.reference import Published, read_reference
 from qenc_cli.config.scenarios import SCENARIOS
 from qenc_cli.report.document import Table
-from qenc_cli.report.study import Study, scenario_of
-from qenc_cli.report.words import counted, joined, number, percent
+from qenc_cli.report.words import counted, joined, percent
 
 _MOST_COLUMNS = 6
 _HEADINGS = {"context": "Data", "variant": "Model", "cell": "Scenario", "entry": "Encoding"}

@@ -5,9 +5,10 @@ from math import atanh, sqrt, tanh
 
 import pandas as pd
 
-from qenc_cli.report import labels
+from qenc_cli.compare import labels
+from qenc_cli.compare.numbers import number
 from qenc_cli.report.document import Block, Table
-from qenc_cli.report.words import number, percent
+from qenc_cli.report.words import percent
 from qenc_cli.results.snapshot import Results
 
 _INDEXES = {"si": "SI", "hmi_per_row": "HMI per row", "dsi": "DSI"}

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from qenc_cli.compare.numbers import number
+from qenc_cli.compare.study import Study, scenario_of
 from qenc_cli.report.comparisons import Comparison, Difference
-from qenc_cli.report.study import Study, scenario_of
-from qenc_cli.report.words import counted, joined, number, percent, points
+from qenc_cli.report.words import counted, joined, percent, points
 from qenc_cli.results.provenance import convergence_note
 
 _MOST_NAMED = 4

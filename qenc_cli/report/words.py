@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from math import isnan
-from typing import Any
+
+from qenc_cli.compare.numbers import is_blank
 
 # All control characters but the line feed, and those that reorder or break a line.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -14,25 +14,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def is_blank(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and isnan(value))
-
-
 def percent(fraction: float) -> str:
     return "" if is_blank(fraction) else f"{100 * fraction:.1f}"
 
 
 def points(difference: float) -> str:
     return f"{round(100 * difference, 1) + 0.0:+.1f}".replace("-", "−")
-
-
-def number(value: Any, form: str = ".3g") -> str:
-    if is_blank(value) or isinstance(value, str):
-        return value if isinstance(value, str) else ""
-    is_whole = value == int(value) or abs(value) >= 1000
-    return (f"{value:,.0f}" if is_whole and form[-1] == "g" else f"{value:{form}}").replace(
-        "-", "−"
-    )
 
 
 def p_value(p: float) -> str:

@@ -14,7 +14,14 @@ from qenc_cli.statistics.contrasts import Difference, difference, differences
 from qenc_cli.statistics.references import Classical, Guessing
 from qenc_cli.statistics.results import LEVEL, Design, RowResults
 from qenc_cli.statistics.scores import Score, score
-from qenc_cli.statistics.verdict import Contender, Pick, Standing, Verdict, decide
+from qenc_cli.statistics.verdict import (
+    Contender,
+    Pick,
+    Standing,
+    Verdict,
+    against_baselines,
+    decide,
+)
 
 __all__ = [
     "LEVEL",
@@ -28,6 +35,7 @@ __all__ = [
     "Score",
     "Standing",
     "Verdict",
+    "against_baselines",
     "decide",
     "difference",
     "differences",

@@ -23,9 +23,11 @@ class MaxT:
 
     leads: Contrasts
     null: Array
+    kept_share: float
 
     def tail(self, level: float) -> Array:
         """The p that one lead must be under for the family to err at `level`; (controls, 1)."""
+        level *= self.kept_share
         critical = np.quantile(self.null, 1 - level, axis=1, keepdims=True).astype(float)
         # The draws are finite, so keep within the bounds of one test and of Bonferroni's rule.
         return ndtr(-critical).clip(level / self.leads.mean.shape[1], level)
@@ -34,7 +36,8 @@ class MaxT:
         """The one-sided p of this rival's lead, adjusted for all the rivals."""
         single = float(self.leads.p_above[control, rival])
         simulated = float(np.mean(self.null[control] >= -ndtri(single)))
-        return min(max(simulated, single), single * self.leads.mean.shape[1])
+        adjusted = min(max(simulated, single), single * self.leads.mean.shape[1])
+        return min(1.0, adjusted / self.kept_share)
 
 
 def max_t(controls: Sequence[RowResults], rivals: Sequence[RowResults], design: Design) -> MaxT:
@@ -75,4 +78,4 @@ def max_t(controls: Sequence[RowResults], rivals: Sequence[RowResults], design: 
         for position, side in zip(control_positions, control_sides, strict=True):
             z_scores = (rival_errors - errors[side]) / spread[side, rival_sides, None]
             null[position] = np.maximum(null[position], z_scores.max(axis=0))
-    return MaxT(leads, null)
+    return MaxT(leads, null, design.kept_share)

@@ -19,11 +19,13 @@ class Design:
     """How rows were scored.
 
     `balanced` weighs every class alike. `fixed_test` says that no scored row is ever trained on,
-    which is false of cross-validation and of repeated hold-outs.
+    which is false of cross-validation and of repeated hold-outs. If the field is the best part of
+    a larger one, `kept_share` is that part, and tests allow for the rest by Bonferroni's rule.
     """
 
     balanced: bool
     fixed_test: bool
+    kept_share: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qenc_cli.errors import InputError
-from qenc_cli.statistics.contrasts import Difference, differences
 from qenc_cli.statistics.planning import TOLERANCE, rows_to_show
 from qenc_cli.statistics.ranking import Ranking, rank
 from qenc_cli.statistics.references import Classical, Guessing, against_classical, against_guessing
@@ -30,7 +29,7 @@ class Contender:
 class Standing:
     """A contender's uncorrected scores, and its place: under noise if it ran there, else ideally.
 
-    The two scores may come from different rows. `Verdict.noise` has them on the same rows.
+    Each score is on all the rows that it was given.
     """
 
     name: str
@@ -60,9 +59,8 @@ class Verdict:
     `recommended` is None unless `top`, the top scorer, beats guessing. `contenders` is best first.
     `encodings` has each encoding's best contender, but `may_be_best` and `behind_best_at_most`
     speak for the whole encoding. `classical` is about the recommended contender, or else the top
-    one. `noise` is noisy minus ideal, by name, for that contender and each encoding's best.
-    `rows_needed` is about how many scored rows would show that the top one beats guessing or, if
-    it does, part it from the next encoding. It is None if nothing is left to decide.
+    one. `rows_needed` is about how many scored rows would show that the top one beats guessing or,
+    if it does, part it from the next encoding. It is None if nothing is left to decide.
     """
 
     under_noise: bool
@@ -72,7 +70,6 @@ class Verdict:
     encodings: tuple[Standing, ...]
     guessing: Guessing
     classical: Classical | None
-    noise: Mapping[str, Difference]
     rows_needed: int | None
 
 
@@ -150,19 +147,22 @@ def _rows_to_part(contenders: Sequence[Contender], ranking: Ranking) -> int | No
     return None
 
 
-def _noise(contenders: Sequence[Contender], design: Design) -> dict[str, Difference]:
-    pairs = {
-        contender.name: (contender.noisy, contender.ideal)
-        for contender in contenders
-        if contender.noisy
-    }
-    family = differences(list(pairs.values()), design)
-    return {name: change for name, change in zip(pairs, family, strict=True) if change}
-
-
 def _for_any_seed(results: RowResults, design: Design) -> RowResults:
     is_deterministic = design.fixed_test and not np.ptp(results.seed)
     return replace(results, any_seed=True) if is_deterministic else results
+
+
+def against_baselines(
+    contenders: Sequence[Contender],
+    picked: str,
+    baselines: Mapping[str, RowResults],
+    design: Design,
+) -> Classical:
+    """Set the contender named `picked` against some baselines, under noise if it ran there."""
+    field = [contender.noisy or contender.ideal for contender in contenders]
+    position = [contender.name for contender in contenders].index(picked)
+    rivals = {name: _for_any_seed(results, design) for name, results in baselines.items()}
+    return against_classical(field, position, rivals, design)
 
 
 def decide(
@@ -197,18 +197,15 @@ def decide(
     guessing = against_guessing(field + dropped, top, design)
 
     chosen = _cheapest(finalists, ranking) if guessing.is_beaten else top
-    encodings = _by_encoding(list(standings.values()))
-    featured = {finalists[chosen].name, *(leader.name for leader in encodings)}
-    rivals = {name: _for_any_seed(results, design) for name, results in baselines.items()}
+    picked = finalists[chosen].name
     return Verdict(
         under_noise=bool(noisy_field),
         top=_pick(finalists, ranking, top, luck),
         recommended=_pick(finalists, ranking, chosen, luck) if guessing.is_beaten else None,
         contenders=tuple(standings.values()),
-        encodings=encodings,
+        encodings=_by_encoding(list(standings.values())),
         guessing=guessing,
-        classical=against_classical(field + dropped, chosen, rivals, design) if rivals else None,
-        noise=_noise([finalist for finalist in finalists if finalist.name in featured], design),
+        classical=against_baselines(contenders, picked, baselines, design) if baselines else None,
         rows_needed=(
             _rows_to_part(finalists, ranking) if guessing.is_beaten else guessing.rows_needed
         ),

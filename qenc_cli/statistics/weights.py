@@ -30,6 +30,9 @@ class Weights:
 
 def renumbered(values: Array) -> Array:
     """Each value's rank among the distinct values."""
+    if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < 16 * len(values):
+        # Counting is several times quicker than sorting.
+        return (np.cumsum(np.bincount(values) > 0) - 1)[values]
     return np.unique(values, return_inverse=True)[1]
 
 

@@ -22,6 +22,8 @@ TABLES = (
     "reference.csv",
 )
 REPORT = "report"
+# Made with the report, and removed with it.
+ANSWER = "answer.json"
 _WRITTEN = "written.txt"
 _PREAMBLE = "Files that qenc wrote here, and so may replace:"
 
@@ -104,7 +106,8 @@ class Folder:
             with (self.path / _WRITTEN).open("a", encoding="utf-8") as listing:
                 listing.write(f"{_PREAMBLE[listing.tell() :]}\n{name}")
             self._written.add(name)
-        scratch = path.parent if name.startswith(f"{REPORT}/") else self.store.directory
+        is_report = name == ANSWER or name.startswith(f"{REPORT}/")
+        scratch = path.parent if is_report else self.store.directory
         with replacing(path, scratch) as file:
             yield file
             if name in (MANIFEST, *TABLES) and not self._has_changed:
@@ -113,14 +116,16 @@ class Folder:
 
     def _before_replacing(self, path: Path, draft: Path) -> None:
         """The report goes first, so that not even a kill leaves it beside other results."""
-        is_reported = (self.path / REPORT).exists() and path.exists()
-        if not (is_reported and path.read_bytes() == draft.read_bytes()):
+        is_reported = (self.path / REPORT).exists() or (self.path / ANSWER).exists()
+        if not (is_reported and path.exists() and path.read_bytes() == draft.read_bytes()):
             self._has_changed = True
             self._remove_report()
 
     def _remove_report(self) -> None:
         # `qenc report` takes no lock, and may have added to the list.
         self._written |= self._read_written()
+        if ANSWER in self._written:
+            (self.path / ANSWER).unlink(missing_ok=True)
         self.removed_report |= self.remove_others(REPORT, set())
 
     def write(self, name: str, contents: str | bytes) -> None:

@@ -5,12 +5,12 @@ from scipy import stats
 from sklearn.datasets import load_iris
 
 import qenc_cli
+from qenc_cli.compare.study import Study
 from qenc_cli.report import verdict
 from qenc_cli.report.comparisons import Comparison
 from qenc_cli.report.robustness import crossing
 from qenc_cli.report.search_tables import rank_correlation
 from qenc_cli.report.statistics import LEVEL, Marks, estimate, holm, nadeau_bengio
-from qenc_cli.report.study import Study
 
 
 def marks(right, y=None, rows=None):

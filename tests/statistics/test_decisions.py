@@ -40,7 +40,7 @@ def test_a_cheaper_circuit_is_recommended_if_it_is_as_good(cheap, expected):
     assert (verdict.top.name, verdict.recommended.name) == ("costly", expected)
 
 
-def test_noise_decides_and_is_compared_on_the_seeds_that_ran_under_it():
+def test_noise_decides():
     ideal = wrong(50, seeds=3)
     lucky_later = RowResults(ideal.seed, ideal.row, ideal.value | (ideal.seed > 0), ideal.label)
     field = [contender("deep", lucky_later, wrong(300)), contender("flat", wrong(100), wrong(100))]
@@ -49,9 +49,6 @@ def test_noise_decides_and_is_compared_on_the_seeds_that_ran_under_it():
     assert verdict.recommended.name == "flat"
     assert [standing.may_be_best for standing in verdict.encodings] == [True, False]
     assert verdict.encodings[1].noisy_score.mean == pytest.approx(0.7)
-    assert verdict.noise["deep"].mean == pytest.approx(-0.25)
-    assert verdict.noise["deep"].is_clear
-    assert not verdict.noise["flat"].is_clear
 
 
 def test_a_contender_that_never_ran_under_noise_is_ranked_ideally_and_not_recommended():

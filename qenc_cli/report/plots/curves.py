@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qenc_cli.report import labels
+from qenc_cli.compare import labels
+from qenc_cli.compare.study import Study
 from qenc_cli.report.document import Figure
 from qenc_cli.report.plots.scores import metric_label
 from qenc_cli.report.plots.style import DASHES, GREY, Palette, legend, panels, value_axis, wrapped
-from qenc_cli.report.study import Study
 
 _BAND = "Lines are medians over seeds, and bands the 5th to 95th percentile"
 _MOST_TRAININGS = 4

@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure as Canvas
 
+from qenc_cli.compare.study import Study, scenario_of
 from qenc_cli.report.document import Figure
 from qenc_cli.report.plots.style import COLOURS, MARKERS, Palette, legend, panels, wrapped
-from qenc_cli.report.study import Study, scenario_of
 
 _MOST_ENCODINGS = 12
 _MOST_CELLS = 5

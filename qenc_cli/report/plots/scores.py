@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from qenc_cli.compare.study import Study
 from qenc_cli.report.comparisons import Comparison
 from qenc_cli.report.document import Figure
 from qenc_cli.report.plots.style import GREY, MARKERS, Palette, legend, panels, single, wrapped
-from qenc_cli.report.study import Study
 
 _MOST_CELLS = 12
 _MOST_VARIANTS = 8

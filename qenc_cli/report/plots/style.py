@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from qenc_cli.report.words import number
+from qenc_cli.compare.numbers import number
 
 # Okabe and Ito's colours, then Tol's muted ones: both sets are safe for colour-blind readers.
 COLOURS = (

@@ -5,12 +5,14 @@ options) under a model and training (`variant`). A *cell* is a scenario, device 
 """
 
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
 import pandas as pd
 
+from qenc_cli.compare import labels
+from qenc_cli.compare.names import model_phrase
 from qenc_cli.config.scenarios import SCENARIOS, Scenario
-from qenc_cli.report import labels
 from qenc_cli.results.snapshot import Results
 
 UNEVEN = 1.5
@@ -37,11 +39,9 @@ class Study:
         names = labels.label(self._planned, self.cell_columns)
         self.cells: dict[str, dict[str, Any]] = dict(zip(names, self.facts["cells"], strict=True))
         self.scores = self.labelled(quantum)
-        self.baselines = everything[everything.encoding == "none"].assign(
-            contender=lambda rows: rows.model
-        )
+        self.baselines = everything[everything.encoding == "none"]
         uneven = any(
-            max(one["train"]) > UNEVEN * min(one["train"]) for one in self.facts["datasets"]
+            max(data["train"]) > UNEVEN * min(data["train"]) for data in self.facts["datasets"]
         )
         self.metric = "balanced_accuracy" if uneven else "accuracy"
         self.metric_name = METRIC_NAMES[self.metric]
@@ -62,11 +62,16 @@ class Study:
         trained = labels.swept_in(self.sweeps, "device") * ("trained_on" in self.sweeps)
         device_free = frame.assign(**{c: frame[c].where(frame.device.notna()) for c in trained})
         on_trained = frame.assign(**{c: frame[c].where(frame.trained_on.notna()) for c in trained})
+        contender = labels.label(frame, entry)
+        if "model" in self.variant_columns and len(frame):
+            contender += " with " + frame.model.map(model_phrase).astype("str")
+        rest = [column for column in self.variant_columns + trained if column != "model"]
+        settings = labels.label(on_trained, rest)
         return frame.assign(
             context=labels.label(frame, self.context_columns),
             entry=labels.label(frame, entry),
             variant=labels.label(on_trained, self.variant_columns + trained),
-            contender=labels.label(on_trained, entry + self.variant_columns + trained),
+            contender=contender.where(settings == "", contender + ", " + settings),
             cell=labels.label(device_free, self.cell_columns),
         )
 
@@ -74,6 +79,31 @@ class Study:
     def resources(self) -> pd.DataFrame:
         rows = self.labelled(self.results.resources)
         return rows.assign(where_run=labels.label(rows, self.place_columns))
+
+    @cached_property
+    def circuits(self) -> dict[tuple[str, str, str], dict[str, Any]]:
+        """The first seed's resources, by context, contender and `place_of` a cell."""
+        rows = self.resources.to_dict("records")
+        return {(row["context"], row["contender"], row["where_run"]): row for row in rows}
+
+    @cached_property
+    def _places(self) -> dict[str, str]:
+        return dict(zip(self.cells, labels.label(self._planned, self.place_columns), strict=True))
+
+    def place_of(self, cell: str) -> str:
+        """A cell's name without its shots."""
+        return self._places[cell]
+
+    @cached_property
+    def device_cells(self) -> list[str]:
+        """Each device scenario at its most shots; exact only if it must be, as that hides noise."""
+        cells = self.cells
+        by_shots = sorted(
+            (name for name in cells if not is_ideal(cells[name])),
+            key=lambda name: (isfinite(shots_of(cells[name])), shots_of(cells[name])),
+        )
+        most = {self.place_of(name): name for name in by_shots}
+        return [name for name in cells if name in most.values()]
 
     @property
     def place_columns(self) -> list[str]:
@@ -117,25 +147,25 @@ class Study:
     def baselines_of(self, rows: pd.DataFrame, split: str) -> pd.DataFrame:
         """The baselines of the context that `rows` lie in."""
         first = rows.iloc[0]
-        found = self.baselines[self.baselines.split == split]
+        baselines = self.baselines[self.baselines.split == split]
         for column in self.context_columns:
             if pd.notna(first[column]):
-                is_raw = found.model.str.endswith("_raw") & (
+                is_raw = baselines.model.str.endswith("_raw") & (
                     self.sweeps.get(column, column) != "dataset"
                 )
-                found = found[(found[column] == first[column]) | is_raw]
-        return found
+                baselines = baselines[(baselines[column] == first[column]) | is_raw]
+        return baselines
 
     def data_of(self, rows: pd.DataFrame) -> dict[str, Any]:
         """Swept data sets share a name, and differ in their swept columns."""
         first = rows.iloc[0]
         return next(
-            one
-            for one in self.facts["datasets"]
-            if one["name"] == first.dataset
+            data
+            for data in self.facts["datasets"]
+            if data["name"] == first.dataset
             and all(
                 pd.isna(first[c]) or str(first[c]) == str(v) or first[c] == v
-                for c, v in one["swept"].items()
+                for c, v in data["swept"].items()
             )
         )
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from qenc_cli.report.words import is_blank, number
+from qenc_cli.compare.names import model_name
+from qenc_cli.compare.numbers import is_blank, number
 
 # These are shown as a bare value; the others after their name.
 _BARE = ("dataset", "encoding", "model", "scenario", "device", "classes")
@@ -15,7 +16,7 @@ _OWNERS = ("dataset", "encoding", "model", "scenario", "device")
 def _part(column: str, value: Any) -> str:
     text = number(value, ".6g")
     if column in _BARE:
-        return text
+        return model_name(text) if column == "model" else text
     return (
         f"{text} shots".replace("exact shots", "exact") if column == "shots" else f"{column}={text}"
     )
