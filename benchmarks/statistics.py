@@ -185,6 +185,7 @@ def rates(case, files):
 
 TIES = {
     "400 rows": Case(),
+    "400 rows, 5 repeats": Case(seeds=25),
     "Unrelated contenders": Case(shared=0),
     "Near-identical contenders": Case(shared=0.995),
     "Nearest neighbour, 200 rows": Case(rows=200, model=nearest_neighbour),
@@ -199,6 +200,7 @@ TIES = {
 }
 GAPS = {
     "400 rows": Case(gap=0.05),
+    "400 rows, 5 repeats": Case(gap=0.05, seeds=25),
     "400 rows, closer contenders": Case(gap=0.05, shared=0.95),
     "400 rows, unrelated contenders": Case(gap=0.05, shared=0),
     "400 rows, easier classes": Case(gap=0.05, signal=1.8),

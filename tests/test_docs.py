@@ -22,7 +22,7 @@ from qenc_cli.config.loading import load
 from qenc_cli.config.models import MODELS, ModelSettings
 from qenc_cli.config.scenarios import SCENARIOS, Scenario
 from qenc_cli.config.study import KEYS
-from qenc_cli.report.score_tables import spreads
+from qenc_cli.report.tables import spreads
 from qenc_cli.search.runner import search
 from qenc_cli.study.preview import preview
 from qenc_cli.study.runner import run_study

@@ -38,9 +38,9 @@ def show(blocks: Iterable[Block], most_rows: int = _MOST_ROWS) -> None:
             out.print(block, end="\n\n", soft_wrap=not out.is_terminal)
         elif isinstance(block, Table) and block.rows:
             table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-            for at, name in enumerate(block.header):
+            for position, name in enumerate(block.header):
                 table.add_column(
-                    name, justify="left" if at < block.labels else "right", overflow="fold"
+                    name, justify="left" if position < block.labels else "right", overflow="fold"
                 )
             for row in block.rows[:most_rows]:
                 table.add_row(*(cell.replace("\n", r"\n") for cell in row))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from qenc_cli.compare.comparison import Comparison, comparisons_of
-from qenc_cli.compare.effects import Effect, Effects
+from qenc_cli.compare.effects import Effect
 from qenc_cli.compare.study import Study
 from qenc_cli.compare.typical import TypicalTrial
 from qenc_cli.errors import InputError
@@ -37,7 +37,7 @@ def answer_from(comparisons: Sequence[Comparison]) -> dict[str, Any]:
 def _setting(comparison: Comparison) -> dict[str, Any]:
     study = comparison.study
     verdict = comparison.verdict
-    effects = Effects(comparison)
+    effects = comparison.effects
     best_classical = max(comparison.classical, key=lambda rival: rival.score.mean, default=None)
     name = comparison.pick.name
     return {

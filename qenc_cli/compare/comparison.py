@@ -1,9 +1,14 @@
 """The verdict on one context, with everything on the seeds and rows that all contenders share."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+import pandas as pd
+
 from qenc_cli.compare.context import Context
+from qenc_cli.compare.effects import Effects
 from qenc_cli.compare.row_results import common_keys, restricted
 from qenc_cli.compare.study import Study
 from qenc_cli.compare.typical import TypicalTrial
@@ -23,6 +28,8 @@ from qenc_cli.statistics import (
 
 # Past this many contenders only the leaders are read, and the tests allow for the rest.
 MOST_RANKED = 48
+# Past this many, noise is tested on the featured ones only, which keeps its family small.
+_MOST_UNDER_NOISE = 12
 
 
 class Comparison:
@@ -134,19 +141,46 @@ class Comparison:
             if standing.name in leaders or standing.name == self.pick.name
         ]
 
+    def ranked(self, standings: Iterable[Standing]) -> list[Standing]:
+        """Without those that have no score on the device, and so only an ideal rank."""
+        return [standing for standing in standings if standing.noisy_score or not self.device]
+
     @property
     def may_be_best(self) -> list[str]:
         """The encodings that are not ruled out, best first."""
         return [leader.encoding for leader in self.verdict.encodings if leader.may_be_best]
 
+    @property
+    def clear_winner(self) -> str | None:
+        """The encoding that beats guessing and rules out every other, if there is one."""
+        is_clear = self.verdict.recommended and len(self.may_be_best) == 1
+        return self.verdict.top.encoding if is_clear else None
+
+    @cached_property
+    def effects(self) -> Effects:
+        standings = self.verdict.contenders
+        tested = standings if len(standings) <= _MOST_UNDER_NOISE else self.featured
+        return Effects(self.context, [standing.name for standing in tested])
+
+    @cached_property
+    def on_device(self) -> "Comparison":
+        """Beside the context's device, even if that scored too few rows to decide."""
+        device = self.context.device
+        return self if device == self.device else Comparison(self.context, device)
+
+    def scores_of(self, contender: str) -> pd.DataFrame:
+        """Its lines of the scores where it is ranked, for the seeds that all share."""
+        scores = self.context.scores(contender, self.trials[contender].row.cell, self.context.split)
+        seeds = self.contenders[self._names.index(contender)].ideal.seed
+        return scores[scores.seed.isin(np.unique(seeds))]
+
     @cached_property
     def front(self) -> list[str]:
         """The featured that none outscores with as few two-qubit gates; cheapest first."""
         front: list[str] = []
-        for standing in self.featured:
+        for standing in self.ranked(self.featured):
             gates = self.trials[standing.name].cost[0]
-            is_ranked = standing.noisy_score or not self.verdict.under_noise
-            if is_ranked and (not front or gates < self.trials[front[0]].cost[0]):
+            if not front or gates < self.trials[front[0]].cost[0]:
                 front.insert(0, standing.name)
         return front
 

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from qenc_cli.compare.comparison import Comparison
+from qenc_cli.compare.context import Context
 from qenc_cli.compare.study import scenario_of
 from qenc_cli.statistics import Difference, differences
 
-# Past this many contenders, only the featured ones are tested, which keeps the family small.
-_MOST_TESTED = 12
 Futility = Literal["no_pulses", "nothing_to_cancel"]
 
 
@@ -37,18 +35,16 @@ def _but_for_dd(cell: dict[str, Any]) -> object:
 class Effects:
     """`noise` and `decoupling` are each one family of tests, with Holm's correction."""
 
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
-        self._context = comparison.context
-        self._study = comparison.study
+    def __init__(self, context: Context, contenders: Sequence[str]) -> None:
+        self._context = context
+        self._contenders = contenders
+        self._study = context.study
 
     def _between(self, pairs: Sequence[tuple[str, str]]) -> list[Effect]:
         context = self._context
-        standings = self._comparison.verdict.contenders
-        tested = standings if len(standings) <= _MOST_TESTED else self._comparison.featured
         asked = []
         for cell, reference in pairs:
-            for name in (standing.name for standing in tested):
+            for name in self._contenders:
                 splits = [
                     split
                     for split in self._study.splits

@@ -6,7 +6,7 @@ import pandas as pd
 
 from qenc_cli.compare import labels
 from qenc_cli.report.document import Block
-from qenc_cli.report.score_tables import listed
+from qenc_cli.report.tables import listed
 from qenc_cli.report.words import joined
 from qenc_cli.results.snapshot import Results
 

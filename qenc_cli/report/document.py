@@ -1,19 +1,23 @@
 """A report's contents, apart from the format that they are shown in. All text is plain text."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first `labels` columns name the row; `name` is its LaTeX file's."""
+    """The first `labels` columns name the row; `name` is its LaTeX file's.
+
+    With `in_terminal`, `qenc report` prints it whatever its section says.
+    """
 
     name: str
     caption: str
     header: list[str]
     rows: list[list[str]]
     labels: int = 1
+    in_terminal: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,15 @@ Block = str | Table | Figure
 
 @dataclass(frozen=True)
 class Section:
+    """An answer stands open on the page, and every command prints it. The others are folded.
+
+    `qenc report` also prints those that are `in_terminal`.
+    """
+
     title: str
     blocks: list[Block]
+    is_answer: bool = False
+    in_terminal: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,9 +50,22 @@ class Document:
     title: str
     sections: list[Section] = field(default_factory=list)
 
-    def add(self, title: str, blocks: Iterable[Block]) -> None:
-        if found := [one for one in blocks if one and (not isinstance(one, Table) or one.rows)]:
-            self.sections.append(Section(title, found))
+    def add(self, section: Section) -> None:
+        """Without its empty texts and tables, and not at all if nothing is left."""
+        blocks = [
+            block
+            for block in section.blocks
+            if block and (not isinstance(block, Table) or block.rows)
+        ]
+        if blocks:
+            self.sections.append(replace(section, blocks=blocks))
+
+    def for_terminal(self, answer_only: bool) -> Iterator[Block]:
+        for section in self.sections:
+            for block in section.blocks:
+                is_marked = section.in_terminal or (isinstance(block, Table) and block.in_terminal)
+                if section.is_answer or (is_marked and not answer_only):
+                    yield block
 
     @property
     def blocks(self) -> list[Block]:

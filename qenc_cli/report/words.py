@@ -18,6 +18,15 @@ def percent(fraction: float) -> str:
     return "" if is_blank(fraction) else f"{100 * fraction:.1f}"
 
 
+def share(fraction: float) -> str:
+    """In whole percent, and 100% only if nothing is lost."""
+    return "100%" if fraction > 1 - 1e-9 else f"{min(99, round(100 * fraction))}%"
+
+
+def sentences(*texts: str) -> str:
+    return " ".join(filter(None, texts))
+
+
 def points(difference: float) -> str:
     return f"{round(100 * difference, 1) + 0.0:+.1f}".replace("-", "−")
 
@@ -30,9 +39,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def joined(names: Iterable[object], most: int = 8) -> str:
+def joined(names: Iterable[object], most: int = 8, conjunction: str = "and") -> str:
     shown = [str(name) for name in names]
     if len(shown) > most:
         shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
     comma = "; " if any("," in name for name in shown) else ", "
-    return " and ".join(filter(None, [comma.join(shown[:-1]), *shown[-1:]]))
+    return f" {conjunction} ".join(filter(None, [comma.join(shown[:-1]), *shown[-1:]]))

@@ -27,6 +27,19 @@ def _cell(value: Any) -> Any:
     return value
 
 
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return "+".join(map(str, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else f"{value:g}"
+
+
+def tuned_text(tuned: Mapping[str, Any]) -> str:
+    """Such as `scale=0.5 C=10`."""
+    return " ".join(f"{name}={_shown(value)}" for name, value in tuned.items())
+
+
 @contextmanager
 def writer(folder: Folder, name: str, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
     with folder.writing(name) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:

@@ -89,14 +89,6 @@ def export(workspace: Workspace, grid: Grid) -> int:
     return missing
 
 
-def _shown(value: Any) -> str:
-    if isinstance(value, list):
-        return "+".join(map(str, value))
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return value if isinstance(value, str) else f"{value:g}"
-
-
 def _trial(
     workspace: Workspace,
     group: TrialGroup,
@@ -133,9 +125,7 @@ def _trial(
                     **{m: metrics[m][epoch] for m in METRICS},
                 }
             )
-    trial["tuned"] = " ".join(
-        f"{name}={_shown(value)}" for name, value in fit.facts["tuned"].items()
-    )
+    trial["tuned"] = tables.tuned_text(fit.facts["tuned"])
     trial["n_features"] = fit.facts["features"]
     trial["variance_kept"] = fit.facts.get("variance_kept")
     trial["validation_accuracy"] = fit.facts["validation_accuracy"]

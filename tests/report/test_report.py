@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from processes import config_file, qenc
 from sklearn.datasets import load_iris
 
 import qenc_cli
+from qenc_cli.compare.answer import answer_of
 from qenc_cli.report import writing
 from qenc_cli.report.document import Figure, Table
 
@@ -57,7 +59,7 @@ def test_users_text_stays_text(hostile):
     for name in ("index.html", "report.md"):
         assert not re.search(r"(?<!\\)<script", (hostile / "report" / name).read_text("utf-8"))
     figures = {path.name for path in (hostile / "report/figures").iterdir()}
-    kinds = ("ranking", "grid", "scenarios", "sweep-p", "epochs", "cost", "regions", "circuit-3")
+    kinds = ("ranking", "grid", "scenarios", "sweep-p", "epochs", "trade", "regions", "circuit-3")
     assert {f"{name}.{kind}" for name in kinds for kind in ("png", "pdf")} <= figures
 
 
@@ -86,15 +88,18 @@ def test_the_page_in_a_browser(hostile):
             executable_path=shutil.which("chromium") or shutil.which("google-chrome"),
             args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"],
         )
-        for width in (1400, 380):
+        for width in (1280, 380):
             page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
             page.on("request", lambda request: requests.append(request.url))
             page.on("dialog", lambda dialog: dialogs.append(dialog))
             page.goto(address)
             assert page.inner_text("h1") == HOSTILE[1]
-            answer = page.locator("section p").first
-            assert "95% interval" in answer.inner_text()
-            assert answer.bounding_box()["y"] < 400
+            assert "95% interval" in page.inner_text(".words")
+            assert page.locator("img:visible").count() == 1
+            opening = page.locator(".opening").bounding_box()
+            assert width < 1280 or opening["y"] + opening["height"] <= 800
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             assert (
                 page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length")
@@ -164,6 +169,9 @@ def test_a_report_replaces_only_its_own_files():
     qenc("report", "results/study")
     assert (figures / "mine.png").read_text() == "mine"
     assert not (figures / "epochs.png").exists()
+    answer = json.loads(Path("results/study/answer.json").read_text())
+    assert answer == answer_of(qenc_cli.load("results/study"))
+    assert answer["top"]["encoding"] == "basis"
 
 
 def test_swept_switches_are_reported():
@@ -178,6 +186,6 @@ def test_what_noise_costs_rests_on_sampled_scores_and_follows_each_training():
     training = {"scenario": ["ideal", "noisy"], "shots": "exact", "epochs": 0}
     keys = {"encoding": "rotation", "scenario": ["ideal", "noisy"], "device": device}
     answer, _ = composed(**keys, shots=[100, "exact"], training={})
-    assert re.search(r"Noise changes it by −[3-6]\d\.\d points.*with 100 shots", answer)
+    assert re.search(r"Noise changes its score by −[3-6]\d\.\d points.*with 100 shots", answer)
     _, named = composed(**keys, model="logistic", training=training)
     assert sum("training_scenario=ideal" in row[0] for row in named["ranking"].rows) == 1

@@ -90,11 +90,14 @@ def test_records_of_format_1_keep_their_manifests_versions():
 def test_a_report_lasts_as_long_as_its_results(command):
     command()
     Folder(Path("study")).write("report/index.html", "old")
+    Folder(Path("study")).write("answer.json", "{}")
     Path("study/report/notes.txt").write_text("mine")
     command()
     assert Path("study/report/index.html").exists()
+    assert Path("study/answer.json").exists()
     command(dataset={"name": "iris", "train_size": 24})
     assert [path.name for path in Path("study/report").iterdir()] == ["notes.txt"]
+    assert not Path("study/answer.json").exists()
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

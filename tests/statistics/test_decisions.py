@@ -1,6 +1,7 @@
 """The verdict's rules, on results that are made by hand."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -38,6 +39,14 @@ def test_a_cheaper_circuit_is_recommended_if_it_is_as_good(cheap, expected):
     field = [contender("costly", wrong(100), cost=9), contender("cheap", cheap)]
     verdict = decide(field, {}, FIXED)
     assert (verdict.top.name, verdict.recommended.name) == ("costly", expected)
+
+
+def test_the_leaders_of_a_large_field_are_tested_as_picked_from_all_of_it():
+    field = [contender("lucky", wrong(455)), contender("plain", wrong(500))]
+    alone = decide(field, {}, FIXED).guessing
+    screened = decide(field, {}, replace(FIXED, kept_share=0.001)).guessing
+    assert alone.is_beaten
+    assert not screened.is_beaten
 
 
 def test_noise_decides():

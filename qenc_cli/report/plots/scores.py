@@ -1,115 +1,126 @@
-"""Figures of the scores: the ranking, the scenarios, the encoding × model grid and the cost."""
+"""Figures of the scores: the ranking, the scenarios and the encoding × model grid."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from qenc_cli.compare.study import Study
-from qenc_cli.report.comparisons import Comparison
+from qenc_cli.compare import alike
+from qenc_cli.compare.comparison import Comparison
+from qenc_cli.compare.names import baseline_name
 from qenc_cli.report.document import Figure
-from qenc_cli.report.plots.style import GREY, MARKERS, Palette, legend, panels, single, wrapped
+from qenc_cli.report.phrases import about, evidence, metric_label, where_scored
+from qenc_cli.report.plots.style import (
+    NARROW,
+    WIDTH,
+    Palette,
+    clipped,
+    legend,
+    panels,
+    single,
+    wrapped,
+)
+from qenc_cli.report.tables import extent
 
 _MOST_CELLS = 12
 _MOST_VARIANTS = 8
-
-
-def metric_label(study: Study, split: str | None = None) -> str:
-    return (
-        f"{'Test' if (split or study.splits[0]) == 'test' else 'Training'} {study.metric_name} (%)"
-    )
+_MOST_PANELS = 4
+_MOST_LEADERS = 14
 
 
 def _figure(comparison: Comparison, name: str, caption: str, draw: Callable[[], Any]) -> Figure:
-    return Figure(name, comparison.about(caption), draw)
+    return Figure(name, about(comparison, caption), draw)
 
 
-def ranking(comparison: Comparison, suffix: str) -> Figure:
+def ranking(comparison: Comparison, name: str, is_brief: bool = False) -> Figure:
+    """If `is_brief`, only each encoding's best contender and the best baselines."""
+    standings = comparison.featured[:_MOST_LEADERS] if is_brief else comparison.verdict.contenders
+    lines = [
+        (standing.name, standing.encoding, standing.noisy_score or standing.score)
+        for standing in comparison.ranked(standings)
+    ]
+    best = {rival.name: rival.score for rival in comparison.classical}
+    baselines = best if is_brief else comparison.baselines
+    lines += [(baseline_name(label), "", score) for label, score in baselines.items()]
+    lines.sort(key=lambda line: -round(line[2].mean, 9))
+    chance = comparison.verdict.guessing.chance
+    shows_chance = min(score.interval[0] for _, _, score in lines) < chance + 0.1
+
     def draw() -> Any:
-        figure, axes = single(0.8 + 0.2 * len(comparison.ranking))
+        pitch, width = (0.3, NARROW) if is_brief else (0.2, WIDTH)
+        figure, axes = single(0.8 + pitch * len(lines), width)
         palette = Palette(comparison.study.encodings)
-        for at, (name, value) in enumerate(comparison.ranking.items()):
-            style = palette(comparison.encoding_of(name))
-            axes.plot(100 * np.clip(value.interval, 0, 1), [at, at], color=style["color"])
-            axes.plot(100 * value.mean, at, markersize=5, **style)
-        names = [
-            name if len(name) <= 50 else f"{name[:24]}…{name[-24:]}" for name in comparison.ranking
-        ]
+        for position, (_, encoding, score) in enumerate(lines):
+            style = palette(encoding)
+            axes.plot(100 * np.array(score.interval), [position] * 2, color=style["color"])
+            axes.plot(100 * score.mean, position, markersize=5, **style)
+        if shows_chance:
+            axes.axvline(100 * chance, color="black", linestyle=":", linewidth=0.9)
+        names = [wrapped(clipped(label, 50), 26 if is_brief else 50) for label, _, _ in lines]
         axes.set_yticks(range(len(names)), names)
-        axes.set(
-            ylim=(len(names) - 0.4, -0.6),
-            xlabel=f"{metric_label(comparison.study)}, {comparison.study.headline}",
-        )
+        axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=metric_label(comparison.study))
         axes.grid()
         return figure
 
-    caption = "Means with 95% intervals; further right is better, and classical baselines are grey."
-    return _figure(comparison, f"ranking{suffix}", caption, draw)
+    caption = (
+        f"Scores {where_scored(comparison)} with 95% intervals, on the same {evidence(comparison)}."
+        + (" Classical models are grey." if baselines else "")
+        + (" The dotted line is guessing." if shows_chance else "")
+    )
+    return _figure(comparison, name, caption, draw)
 
 
 def scenarios(comparison: Comparison, suffix: str) -> Iterator[Figure]:
     study = comparison.study
     if not 1 < len(study.cells) <= _MOST_CELLS:
         return
-    rows = comparison.rows[comparison.rows.contender.isin(comparison.leaders)]
+    leaders = [standing.name for standing in comparison.featured]
+    rows = comparison.context.rows[comparison.context.rows.contender.isin(leaders)]
+    groups = [group for _, split in rows.groupby("split") for group in alike.groups(split)]
+    groups = [group for group in groups if group.cell.nunique() > 1][:_MOST_PANELS]
+    if not groups:
+        return
     shown = list(rows.contender.unique())
 
     def draw() -> Any:
-        height = 0.5 + len(study.cells) * (0.2 + 0.1 * len(shown))
-        figure, both = panels(len(study.splits), 2, height, sharex=True, sharey=True)
+        height = 0.6 + max(group.cell.nunique() for group in groups) * (0.2 + 0.1 * len(shown))
+        figure, all_axes = panels(len(groups), 2, height, sharex=True)
         palette = Palette(study.encodings)
-        styles = {}
-        for axes, split in zip(both, study.splits, strict=True):
-            for (name, cell), own in rows[rows.split == split].groupby(
-                ["contender", "cell"], sort=False
-            ):
-                style = styles[name] = palette(comparison.encoding_of(name)) | {"linestyle": ""}
-                at = list(study.cells).index(cell) + 0.8 * (
-                    (shown.index(name) + 0.5) / len(shown) - 0.5
-                )
-                values = 100 * own[study.metric]
-                axes.plot(values, [at] * len(values), "|", color=style["color"], alpha=0.45)
-                axes.plot(
-                    values.median(),
-                    at,
-                    markersize=6,
-                    markeredgecolor="white",
-                    markeredgewidth=0.5,
-                    **style,
-                )
-            for at, cell in enumerate(study.cells):
-                axes.axhline(at + 0.5, color="#E4E4E4", linewidth=0.8)
-                if not ((rows.split == split) & (rows.cell == cell)).any():
-                    axes.text(
-                        0.5,
-                        at,
-                        "not run",
-                        color=GREY,
-                        ha="center",
-                        va="center",
-                        transform=axes.get_yaxis_transform(),
-                    )
-            axes.set_yticks(range(len(study.cells)), [wrapped(cell, 26) for cell in study.cells])
-            axes.set(ylim=(len(study.cells) - 0.5, -0.5), xlabel=metric_label(study, split))
+        styles = {name: palette(comparison.encoding_of[name]) | {"linestyle": ""} for name in shown}
+        for axes, group in zip(all_axes, groups, strict=True):
+            cells = [cell for cell in study.cells if cell in set(group.cell)]
+            for (name, cell), seeds in group.groupby(["contender", "cell"], sort=False):
+                y = cells.index(cell) + 0.8 * ((shown.index(name) + 0.5) / len(shown) - 0.5)
+                values = 100 * seeds[study.metric]
+                axes.plot(values, [y] * len(values), "|", color=styles[name]["color"], alpha=0.45)
+                edge = {"markeredgecolor": "white", "markeredgewidth": 0.5}
+                axes.plot(values.median(), y, markersize=6, **edge, **styles[name])
+            for position in range(len(cells)):
+                axes.axhline(position + 0.5, color="#E4E4E4", linewidth=0.8)
+            axes.set_yticks(range(len(cells)), [wrapped(cell, 18) for cell in cells])
+            axes.set(ylim=(len(cells) - 0.5, -0.5), title=extent(group))
+            axes.set_xlabel(metric_label(study, group.split.iloc[0]))
             axes.grid(axis="x")
         legend(figure, styles)
         return figure
 
-    yield _figure(
-        comparison,
-        f"scenarios{suffix}",
-        "Each tick is one seed and each marker their median; a marker that stays in place "
-        "withstands that scenario.",
-        draw,
+    caption = (
+        "Each tick is one seed and each marker their median. The scenarios of a panel are on the "
+        "same seeds and rows."
     )
+    yield _figure(comparison, f"scenarios{suffix}", caption, draw)
 
 
 def grid(comparison: Comparison, suffix: str) -> Iterator[Figure]:
     study = comparison.study
-    means = (
-        study.leading(comparison.rows).pivot_table(study.metric, "entry", "variant", sort=False)
-        * 100
-    )
+    lines = [
+        (row.entry, row.variant, 100 * standing.score.mean)
+        for standing in comparison.verdict.contenders
+        for row in [comparison.trials[standing.name].row]
+    ]
+    table = pd.DataFrame(lines, columns=["entry", "variant", "score"])
+    means = table.pivot_table("score", "entry", "variant", sort=False)
     if not 1 < means.shape[1] <= _MOST_VARIANTS or len(means) > 40:
         return
     means = means.loc[means.max(axis=1).sort_values(ascending=False, kind="stable").index]
@@ -136,61 +147,12 @@ def grid(comparison: Comparison, suffix: str) -> Iterator[Figure]:
         figure.colorbar(image, label="%")
         return figure
 
+    device = study.device_of(study.headline)
+    where = f"on {device}" if device else "without noise"
     yield _figure(
         comparison,
         f"grid{suffix}",
-        f"Mean {study.metric_name} of each encoding under each model ({study.headline}); a "
+        f"{study.metric_name.capitalize()} of each encoding under each model, {where}; a "
         "ranking that holds for all models looks the same in every column.",
-        draw,
-    )
-
-
-def cost(comparison: Comparison, suffix: str) -> Iterator[Figure]:
-    study = comparison.study
-    costs = study.resources[study.resources.context == comparison.name].groupby("contender").first()
-    names = [name for name in comparison.quantum if name in costs.index]
-    if len(names) < 2:
-        return
-    is_transpiled = costs.transpiled_two_qubit_gates.notna().all()
-    gates = costs["transpiled_two_qubit_gates" if is_transpiled else "two_qubit_gates"]
-    variants = list(costs.variant[names].unique())
-
-    def draw() -> Any:
-        figure, axes = single(3.2)
-        palette = Palette(study.encodings)
-        entries = {}
-        for name in sorted(
-            names, key=lambda one: study.encodings.index(comparison.encoding_of(one))
-        ):
-            style = palette(comparison.encoding_of(name)) | {"linestyle": "", "markersize": 6}
-            entries[comparison.encoding_of(name)] = style | (
-                {"marker": "o"} if len(variants) > 1 else {}
-            )
-            if len(variants) > 1:
-                style["marker"] = MARKERS[
-                    1 + variants.index(costs.variant[name]) % (len(MARKERS) - 1)
-                ]
-            axes.plot(gates[name], 100 * comparison.ranking[name].mean, alpha=0.85, **style)
-        for at, variant in enumerate(variants[:_MOST_VARIANTS] if len(variants) > 1 else ()):
-            entries[variant] = {
-                "marker": MARKERS[1 + at],
-                "color": GREY,
-                "linestyle": "",
-                "markerfacecolor": "none",
-            }
-        device = f", transpiled for {costs.device.iloc[0]}" if is_transpiled else ""
-        axes.set(
-            xlabel=f"Two-qubit gates in the measured circuit{device}", ylabel=metric_label(study)
-        )
-        axes.update_datalim([(0, 100 * comparison.ranking[names[0]].mean)])
-        axes.locator_params("x", integer=True, min_n_ticks=1)
-        axes.grid()
-        legend(figure, entries)
-        return figure
-
-    yield _figure(
-        comparison,
-        f"cost{suffix}",
-        f"Mean {study.metric_name} ({study.headline}) against cost; up and to the left is better.",
         draw,
     )

@@ -44,6 +44,8 @@ SETTINGS = {
     "text.parse_math": False,
 }
 WIDTH = 7.2
+# For the opening figure, which stands beside the answer and must be legible on a phone.
+NARROW = 4.8
 
 
 class Palette:
@@ -53,12 +55,21 @@ class Palette:
     def __call__(self, name: str) -> dict[str, Any]:
         if name not in self._names:
             return {"color": GREY, "marker": "o"}
-        at = self._names.index(name)
-        return {"color": COLOURS[at % len(COLOURS)], "marker": MARKERS[at % len(MARKERS)]}
+        position = self._names.index(name)
+        return {
+            "color": COLOURS[position % len(COLOURS)],
+            "marker": MARKERS[position % len(MARKERS)],
+        }
 
 
 def wrapped(text: str, width: int = 30) -> str:
     return textwrap.fill(text, width, max_lines=4, placeholder="…")
+
+
+def clipped(text: str, width: int) -> str:
+    """Without its middle, if it is too long."""
+    half = (width - 1) // 2
+    return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"
 
 
 def panels(count: int, columns: int, height: float, **shared: Any) -> tuple[Figure, list[Any]]:
@@ -75,19 +86,20 @@ def panels(count: int, columns: int, height: float, **shared: Any) -> tuple[Figu
     return figure, axes[:count]
 
 
-def single(height: float) -> tuple[Figure, Any]:
-    figure = Figure((WIDTH, height), layout="constrained")
+def single(height: float, width: float = WIDTH) -> tuple[Figure, Any]:
+    figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots()
 
 
-def legend(figure: Figure, entries: dict[str, dict[str, Any]]) -> None:
-    """Above the axes, where it hides nothing."""
+def legend(figure: Figure, entries: dict[str, dict[str, Any]], below: bool = False) -> None:
+    """Outside the axes, where it hides nothing."""
     names = [wrapped(name, 34) for name in entries]
     widest = max(len(line) for name in names for line in name.splitlines() or [""])
     columns = max(1, min(len(names), int(figure.get_figwidth() / (0.55 + 0.075 * widest))))
     figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(names) // columns))
     handles = [Line2D([], [], **style) for style in entries.values()]
-    figure.legend(handles, names, loc="outside upper center", ncols=columns)
+    side = "outside lower center" if below else "outside upper center"
+    figure.legend(handles, names, loc=side, ncols=columns)
 
 
 def value_axis(axes: Any, values: Iterable[float]) -> None:

@@ -1,12 +1,17 @@
 """What each circuit costs, and what an encoding loses before any model sees it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
+from qenc_cli.compare.comparison import Comparison
 from qenc_cli.compare.study import Study
-from qenc_cli.report.document import Table
-from qenc_cli.report.score_tables import listed
+from qenc_cli.report.document import Figure, Section, Table
+from qenc_cli.report.findings import Findings
+from qenc_cli.report.plots import trade
+from qenc_cli.report.sections.answer import opens_with_trade
+from qenc_cli.report.tables import listed
 from qenc_cli.report.words import counted, joined
 
 _LOGICAL = {
@@ -26,6 +31,19 @@ _TRANSPILED = {
 }
 
 
+def section(findings: Findings) -> Section:
+    study = findings.study
+    return Section("Cost", [*_tables(study), *_losses(study), *findings.each(_trade)])
+
+
+def _trade(comparison: Comparison, suffix: str) -> Iterator[Figure]:
+    is_shown_already = not suffix and opens_with_trade(comparison)
+    if len(comparison.featured) > 1 and not is_shown_already:
+        recommended = comparison.verdict.recommended
+        name = recommended.name if recommended else None
+        yield trade.figure(comparison.on_device, f"trade{suffix}", name)
+
+
 def _table(
     name: str, caption: str, rows: pd.DataFrame, names: dict[str, str], values: dict[str, str]
 ) -> Table:
@@ -38,7 +56,7 @@ def _table(
     return listed(name, caption, rows.drop_duplicates([*names, *values]), names, values)
 
 
-def tables(study: Study) -> Iterator[Table]:
+def _tables(study: Study) -> Iterator[Table]:
     rows = study.resources
     names = {"contender": "Contender"}
     if rows.empty:
@@ -46,7 +64,8 @@ def tables(study: Study) -> Iterator[Table]:
     caption = (
         "The encoding alone, and the whole circuit that is measured, in one-qubit gates and CX."
     )
-    yield _table("resources", caption, rows, names, _LOGICAL)
+    tuned = " These are the first seed's, and tuning may choose others." * bool(study.facts["tune"])
+    yield replace(_table("resources", caption + tuned, rows, names, _LOGICAL), in_terminal=True)
     on_chip = rows[rows.physical_qubits.notna()]
     if len(on_chip):
         caption = (
@@ -57,11 +76,15 @@ def tables(study: Study) -> Iterator[Table]:
             {"sequence": "Sequence"} if "sequence" in rows else {}
         )
         yield _table(
-            "transpiled", caption, on_chip.fillna({"sequence": ""}), where | names, _TRANSPILED
+            "transpiled",
+            caption + tuned,
+            on_chip.fillna({"sequence": ""}),
+            where | names,
+            _TRANSPILED,
         )
 
 
-def losses(study: Study) -> Iterator[str]:
+def _losses(study: Study) -> Iterator[str]:
     rows = study.resources[study.resources.context == next(iter(study.contexts))].drop_duplicates(
         "entry"
     )

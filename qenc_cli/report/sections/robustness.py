@@ -5,25 +5,36 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from qenc_cli.compare import labels
+from qenc_cli.compare import alike, labels
 from qenc_cli.compare.numbers import number
 from qenc_cli.compare.study import Study, is_ideal
-from qenc_cli.report.document import Table
-from qenc_cli.report.score_tables import Cells, pivoted
+from qenc_cli.report.document import Section, Table
+from qenc_cli.report.findings import Findings
+from qenc_cli.report.tables import SPLIT_NAMES, Cells, extent, pivoted
 from qenc_cli.report.words import percent
 
 LOST = 0.05
 _STRENGTHS = ("noise_scale", "p", "detuning_khz")
 
 
+def section(findings: Findings) -> Section:
+    return Section("Robustness", [*_tables(findings.study), *_changed(findings.study)])
+
+
 def crossing(steps: list[float], losses: list[float]) -> float | None:
     """Where the loss first reaches five points, interpolated between two steps."""
-    for at, loss in enumerate(losses):
+    for position, loss in enumerate(losses):
         if loss >= LOST:
             return (
                 steps[0]
-                if at == 0
-                else float(np.interp(LOST, losses[at - 1 : at + 1], steps[at - 1 : at + 1]))
+                if position == 0
+                else float(
+                    np.interp(
+                        LOST,
+                        losses[position - 1 : position + 1],
+                        steps[position - 1 : position + 1],
+                    )
+                )
             )
     return None
 
@@ -53,26 +64,26 @@ def _with_losses(study: Study) -> pd.DataFrame:
 
 
 def _along(study: Study, rows: pd.DataFrame, column: str, loss: str) -> Cells:
-    rest = [one for one in study.cell_columns if one != column]
+    rest = [other for other in study.cell_columns if other != column]
     rows = rows.assign(setting=labels.label(rows, rest), step=pd.to_numeric(rows[column]))
     cells: Cells = {}
-    for key, own in rows.groupby(["context", "setting", "contender"], sort=False):
-        means = own.groupby("step")[loss].mean().sort_index(ascending=column != "shots")
+    for key, line in rows.groupby(["context", "setting", "contender"], sort=False):
+        means = line.groupby("step")[loss].mean().sort_index(ascending=column != "shots")
         if len(means) < 2:
             continue
         is_shots = column == "shots"
-        found = crossing(list(np.log(means.index) if is_shots else means.index), list(means))
-        if found is None:
+        reached = crossing(list(np.log(means.index) if is_shots else means.index), list(means))
+        if reached is None:
             text = f"{'below' if is_shots else 'above'} {number(means.index[-1])}"
         elif means.iloc[0] >= LOST:
             text = f"already at {number(means.index[0])}"
         else:
-            text = number(float(f"{np.exp(found) if is_shots else found:.2g}"))
+            text = number(float(f"{np.exp(reached) if is_shots else reached:.2g}"))
         cells[key[0], column, *key[1:]] = text
     return cells
 
 
-def tables(study: Study) -> Iterator[Table]:
+def _tables(study: Study) -> Iterator[Table]:
     rows = _with_losses(study)
     heads = ["context", "Swept", "cell", "entry"]
     strengths = [column for column in _STRENGTHS if study.sweeps.get(column) == "device"]
@@ -91,9 +102,19 @@ def tables(study: Study) -> Iterator[Table]:
     )
     cells = _along(study, rows, "shots", "to_both") if "shots" in study.cell_columns else {}
     yield pivoted("robustness-shots", caption, heads, cells)
+
+
+def _changed(study: Study) -> Iterator[Table]:
+    if len(study.cells) == 1:
+        return
     scores = study.scores[study.scores.split == study.scores.groupby("cell").split.transform("min")]
-    changed = scores.groupby(["context", "cell", "contender"], sort=False).changed.mean()
-    caption = "The % of predictions that differ from those of the exact, ideal simulation."
-    if len(study.cells) > 1:
+    groups = [group for _, rows in scores.groupby("split") for group in alike.groups(rows)]
+    for position, rows in enumerate(groups, 1):
+        changed = rows.groupby(["context", "cell", "contender"], sort=False).changed.mean()
+        caption = (
+            f"The % of {SPLIT_NAMES[rows.split.iloc[0]].lower()} predictions that differ from "
+            f"those of the exact, ideal simulation ({extent(rows)})."
+        )
         cells = {key: percent(value) for key, value in changed.items()}
-        yield pivoted("changed", caption, ["context", "cell", "entry"], cells)
+        name = "changed" + (f"-{position}" if position > 1 else "")
+        yield pivoted(name, caption, ["context", "cell", "entry"], cells)

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from qenc_cli.report import analysis_tables
-from qenc_cli.report.document import Document, Figure
+from qenc_cli.report.document import Figure, Section
 from qenc_cli.report.plots import diagnostics
 from qenc_cli.report.plots.style import Palette
 from qenc_cli.results.snapshot import Results
@@ -14,11 +14,10 @@ from qenc_cli.results.snapshot import Results
 _MOST_SHOWN = 12
 
 
-def add(document: Document, results: Results) -> None:
+def section(results: Results) -> Section:
     rows = analysis_tables.rows_of(results)
-    document.add(
-        "Analysis", [*analysis_tables.blocks(rows), *(_figures(results, rows) if len(rows) else ())]
-    )
+    figures = _figures(results, rows) if len(rows) else ()
+    return Section("Analysis", [*analysis_tables.blocks(rows), *figures], in_terminal=True)
 
 
 def _figures(results: Results, rows: pd.DataFrame) -> Iterator[Figure]:

@@ -1,0 +1,105 @@
+"""What the answer says of noise and of dynamical decoupling."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from qenc_cli.compare.comparison import Comparison
+from qenc_cli.compare.effects import Effect
+from qenc_cli.compare.numbers import number
+from qenc_cli.compare.study import Study, scenario_of
+from qenc_cli.report.phrases import rows_of
+from qenc_cli.report.words import joined, points
+
+_MOST_NAMED = 4
+_FUTILE = {
+    "no_pulses": "had no idle window long enough, so zero pulses were inserted",
+    "nothing_to_cancel": (
+        "cannot help, because that noise model has neither static ZZ nor detuning for it to "
+        "cancel (a fact about the model, not about the chip)"
+    ),
+}
+
+
+def _change(effect: Effect) -> str:
+    change = effect.change
+    return f"{points(change.mean)} points{'' if change.is_clear else ' (no clear difference)'}"
+
+
+def _hurts(effect: Effect) -> bool:
+    return effect.change.is_clear and effect.change.mean < 0
+
+
+def _places(study: Study, *cells: str) -> str:
+    """Each device once, with the settings of it that are meant."""
+    details: dict[str, list[str]] = defaultdict(list)
+    swept = [column for column in study.place_columns if column in study.sweeps]
+    for cell in cells:
+        facts = study.cells[cell]
+        scenario = facts["columns"]["scenario"]
+        label = "" if scenario == facts["kind"] else scenario
+        rows = "training rows" if study.lacks_leading_split(cell) else ""
+        detail = ", ".join(filter(None, [label, study.label_of(cell, swept), rows]))
+        details[str(study.device_of(cell))].append(detail)
+    return joined(
+        device + (f" ({joined(filter(None, settings), _MOST_NAMED)})" if any(settings) else "")
+        for device, settings in details.items()
+    )
+
+
+def noise(comparison: Comparison) -> str:
+    study = comparison.study
+    everyone = comparison.effects.noise
+    effects = [effect for effect in everyone if effect.contender == comparison.pick.name]
+    plain = [effect for effect in effects if not scenario_of(study.cells[effect.cell]).without_dd]
+    effects = plain or effects
+    if not effects:
+        return ""
+    cells = {effect.cell for effect in effects}
+    if len(effects) <= _MOST_NAMED:
+        changes = (f"{_change(effect)} on {_places(study, effect.cell)}" for effect in effects)
+        text = f"Noise changes its score by {joined(changes)}."
+        others = [
+            effect
+            for effect in everyone
+            if _hurts(effect) and effect.contender != comparison.pick.name and effect.cell in cells
+        ]
+        if others:
+            worst = min(others, key=lambda effect: effect.change.mean)
+            where = f" on {_places(study, worst.cell)}" if len(cells) > 1 else ""
+            text += f" Of the others, {worst.contender} loses most: {_change(worst)}{where}."
+    else:
+        worst = min(effects, key=lambda effect: effect.change.mean)
+        text = (
+            f"Noise clearly hurts it in {sum(map(_hurts, effects))} of {len(effects)} settings, "
+            f"most on {_places(study, worst.cell)}: {points(worst.change.mean)} points."
+        )
+    shots = {study.cells[cell]["columns"]["shots"] for cell in cells}
+    if "exact" in shots:
+        return f"{text} These scores are exact, and so hide noise that only shrinks margins."
+    if "shots" in study.cell_columns:
+        return f"{text} That is with {joined(map(number, sorted(shots)))} shots."
+    return text
+
+
+def _effect_of_pulses(comparison: Comparison, effects: Sequence[Effect]) -> str:
+    if futility := comparison.effects.futility(effects[0].cell):
+        return _FUTILE[futility]
+    clear = [effect for effect in effects if effect.change.is_clear]
+    names = {
+        "clearly helps": [effect.contender for effect in clear if not _hurts(effect)],
+        "clearly hurts": [effect.contender for effect in clear if _hurts(effect)],
+    }
+    clauses = [f"{verb} {joined(names[verb], _MOST_NAMED)}" for verb in names if names[verb]]
+    rows = rows_of(effects[0].split, effects[0].change.rows)
+    return " and ".join(clauses) or f"makes no clear difference in {rows}"
+
+
+def decoupling(comparison: Comparison) -> Iterator[str]:
+    by_cell: dict[str, list[Effect]] = defaultdict(list)
+    for effect in comparison.effects.decoupling:
+        by_cell[effect.cell].append(effect)
+    by_outcome: dict[str, list[str]] = defaultdict(list)
+    for cell, effects in by_cell.items():
+        by_outcome[_effect_of_pulses(comparison, effects)].append(cell)
+    for outcome, cells in by_outcome.items():
+        yield f"On {_places(comparison.study, *cells)}, dynamical decoupling {outcome}."

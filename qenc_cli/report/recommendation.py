@@ -1,0 +1,200 @@
+"""The plain sentences of the answer."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+from qenc_cli.compare.comparison import Comparison
+from qenc_cli.compare.names import baseline_parts, model_name
+from qenc_cli.compare.numbers import number
+from qenc_cli.compare.study import Study
+from qenc_cli.report import effect_sentences
+from qenc_cli.report.phrases import about, full_name, rows_of, span, where_scored
+from qenc_cli.report.words import counted, joined, percent, sentences, share
+from qenc_cli.results.provenance import convergence_note
+from qenc_cli.results.tables import tuned_text
+from qenc_cli.statistics import Classical
+
+_MOST_FAILURES = 4
+_MOST_NAMED = 12
+_VERBS = {"beats": "beats", "loses": "loses to", "unclear": "is not clearly different from"}
+
+
+def state(study: Study) -> Iterator[str]:
+    """What is missing or went wrong, which the reader must know first."""
+    if study.missing > 0:
+        done = study.scores.groupby("cell").size()
+        absent = [cell for cell in study.cells if cell not in done]
+        absent += [name for name in study.encodings if name not in set(study.scores.encoding)]
+        yield (
+            f"This study is incomplete: {study.missing:,} of its {study.facts['rows_expected']:,} "
+            f"scores are missing{', among them all of ' + joined(absent) if absent else ''}. "
+            "Run it again to finish it."
+        )
+    for failure in study.facts.get("failures", [])[:_MOST_FAILURES]:
+        yield f"Failed: {failure}"
+    if note := convergence_note(study.facts):
+        yield note
+
+
+def _score(comparison: Comparison) -> str:
+    pick = comparison.pick
+    corrected = ", corrected for having been picked" if comparison.entrants > 1 else ""
+    return (
+        f"{percent(pick.score)}% {comparison.study.metric_name} {where_scored(comparison)} "
+        f"(95% interval {span(pick.interval)}{corrected})"
+    )
+
+
+def _recipe(comparison: Comparison) -> str:
+    trial = comparison.trials[comparison.pick.name]
+    text = f"{full_name(comparison, comparison.pick.name)}, on {counted(trial.features, 'feature')}"
+    if trial.variance_kept is not None and trial.features < comparison.context.data["features"]:
+        text += f" with {share(trial.variance_kept)} of the variance"
+    opening = "The one contender is" if comparison.entrants == 1 else "Use"
+    return f"{opening} {text}."
+
+
+def _standing(comparison: Comparison) -> str:
+    pick = comparison.pick
+    tuned = comparison.trials[pick.name].tuned
+    values = f"Its tuned values are {tuned_text(tuned)}." if tuned else ""
+    if comparison.entrants == 1:
+        return sentences(f"It scores {_score(comparison)}.", values)
+    # Rounded up, since it is a bound.
+    behind = ceil(round(1000 * pick.behind_best_at_most, 6)) / 10
+    bound = f"is at most {behind:.1f} points behind the best" if behind else "is clearly the best"
+    text = sentences(f"It scores {_score(comparison)}, and {bound}.", values)
+    top = comparison.verdict.top
+    if top.name != pick.name:
+        text += f" The top scorer, {top.name}, is within a point but costs more."
+    return text
+
+
+def _no_winner(comparison: Comparison) -> str:
+    verdict = comparison.verdict
+    text = (
+        "There is no winner: no encoding is clearly better than always guessing the commonest "
+        f"class, which scores {percent(verdict.guessing.chance)}%. The highest is "
+        f"{full_name(comparison, verdict.top.name)}, with {_score(comparison)}."
+    )
+    return sentences(text, _rows_needed(comparison, "show whether its lead is real"))
+
+
+def _rows_needed(comparison: Comparison, purpose: str) -> str:
+    verdict = comparison.verdict
+    if verdict.rows_needed is None:
+        return ""
+    rows = rows_of(comparison.context.split, verdict.rows_needed)
+    return f"About {rows} would {purpose}; this study has {verdict.contenders[0].score.rows:,}."
+
+
+def _field(comparison: Comparison) -> str:
+    rivals = [name for name in comparison.may_be_best if name != comparison.pick.encoding]
+    losers = [leader.encoding for leader in comparison.verdict.encodings if not leader.may_be_best]
+    if not rivals:
+        return (
+            f"Every other encoding is ruled out: {joined(losers, _MOST_NAMED)}." if losers else ""
+        )
+    text = "No encoding is ruled out."
+    if losers:
+        text = (
+            f"The data rule out {joined(losers, _MOST_NAMED)}, but not "
+            f"{joined(rivals, _MOST_NAMED, 'or')}."
+        )
+    return sentences(text, _rows_needed(comparison, "tell the leaders apart"))
+
+
+def _rival(rival: Classical) -> str:
+    model, features = baseline_parts(rival.name)
+    where = features or "the same features"
+    return f"on {where} ({model_name(model)}, {percent(rival.score.mean)}%)"
+
+
+def _classical(comparison: Comparison) -> str:
+    rivals = comparison.classical
+    if not rivals:
+        return ""
+    if not comparison.verdict.recommended:
+        best = max(rivals, key=lambda rival: rival.score.mean)
+        return f"The highest classical score is {_rival(best)}."
+    outcomes = {rival.outcome for rival in rivals}
+    clauses = [
+        f"{_VERBS[outcome]} the best "
+        + (" or " if outcome == "unclear" else " and ").join(
+            _rival(rival) for rival in rivals if rival.outcome == outcome
+        )
+        for outcome in _VERBS
+        if outcome in outcomes
+    ]
+    opening = "No classical model does as well"
+    if "loses" in outcomes:
+        opening = "A classical model does better"
+    elif "unclear" in outcomes:
+        opening = "A classical model may do as well"
+    return f"{opening}: {comparison.pick.encoding} {', and '.join(clauses)}."
+
+
+def _cost(comparison: Comparison) -> str:
+    trial = comparison.trials[comparison.pick.name]
+    qubits = trial.size("qubits")
+    if qubits is None or trial.gates is None:
+        return ""
+    gates = counted(trial.gates, "two-qubit gate") if trial.gates else "no two-qubit gates"
+    where = " on the device" if trial.gates and trial.size("transpiled_two_qubit_gates") else ""
+    entanglement = {
+        True: ", and the encoding is entangling",
+        False: ", and the encoding is not entangled",
+    }
+    text = f"The recommended circuit has {counted(qubits, 'qubit')} and {gates}{where}"
+    text += "." if trial.is_entangling is None else f"{entanglement[trial.is_entangling]}."
+    if circuits := trial.size("circuits_per_row"):
+        text += f" A row needs {counted(circuits, 'circuit')}"
+        text += f" of {counted(trial.shots, 'shot')}" if trial.shots else ""
+        seconds = trial.qpu_seconds_per_row
+        text += f", or about {number(float(f'{seconds:.2g}'))} s of QPU time." if seconds else "."
+    return text
+
+
+def _caveat(comparison: Comparison) -> str:
+    if comparison.context.split == "train":
+        return "No test rows were scored, so this ranking rewards overfitting."
+    return ""
+
+
+def of_one(comparison: Comparison) -> list[str]:
+    """The paragraphs that answer for one setting of the data."""
+    effects = sentences(
+        effect_sentences.noise(comparison), *effect_sentences.decoupling(comparison)
+    )
+    if not comparison.verdict.recommended:
+        opening = sentences(_no_winner(comparison), _caveat(comparison))
+        return [about(comparison, opening), effects, _classical(comparison)]
+    return [
+        about(comparison, _recipe(comparison)),
+        sentences(_standing(comparison), _caveat(comparison)),
+        _field(comparison),
+        _classical(comparison),
+        _cost(comparison),
+        effects,
+    ]
+
+
+def of_many(comparisons: Sequence[Comparison]) -> str:
+    study = comparisons[0].study
+    settings = f"{counted(len(comparisons), 'setting')} of {joined(study.context_columns)}"
+    if len(study.encodings) == 1:
+        means = sorted(comparison.verdict.top.uncorrected_score for comparison in comparisons)
+        return (
+            f"Over {settings}, the mean {study.metric_name} of {study.encodings[0]} runs from "
+            f"{percent(means[0])}% to {percent(means[-1])}%."
+        )
+    highest = Counter(comparison.verdict.top.encoding for comparison in comparisons)
+    clear = Counter(comparison.clear_winner for comparison in comparisons)
+    shares = [
+        f"{name} in {count:,} (clearly in {clear[name]:,})" for name, count in highest.most_common()
+    ]
+    return (
+        f"Over {settings}, each ranked on its own, the highest {study.metric_name} goes to "
+        f"{joined(shares)}."
+    )

@@ -1,0 +1,94 @@
+"""The opening: the answer in sentences, one figure and one compact table."""
+
+from collections.abc import Iterator
+
+from qenc_cli.compare.comparison import Comparison
+from qenc_cli.compare.names import baseline_name, model_phrase
+from qenc_cli.compare.numbers import number
+from qenc_cli.compare.study import scenario_of
+from qenc_cli.report import phrases, recommendation
+from qenc_cli.report.document import Figure, Section, Table
+from qenc_cli.report.findings import Findings
+from qenc_cli.report.plots import scores, trade
+from qenc_cli.report.words import counted, percent, share
+
+
+def section(findings: Findings) -> Section:
+    comparisons = findings.comparisons
+    first = comparisons[0]
+    overview = recommendation.of_many(comparisons) if len(comparisons) > 1 else ""
+    paragraphs = [*recommendation.state(findings.study), overview, *recommendation.of_one(first)]
+    return Section("Answer", [*paragraphs, figure(first), summary(first, "")], is_answer=True)
+
+
+def opens_with_trade(comparison: Comparison) -> bool:
+    return bool(comparison.context.device) and len(comparison.verdict.encodings) > 1
+
+
+def figure(comparison: Comparison) -> Figure:
+    if not opens_with_trade(comparison):
+        return scores.ranking(comparison, "leaders", is_brief=True)
+    recommended = comparison.verdict.recommended
+    return trade.figure(comparison.on_device, "trade", recommended.name if recommended else None)
+
+
+def _cells_apart(comparison: Comparison) -> Iterator[str]:
+    """Hardware is never left out, though it seldom scores the rows that decide."""
+    study = comparison.study
+    scored = set(comparison.context.rows.cell)
+    for cell in study.device_cells:
+        is_hardware = scenario_of(study.cells[cell]).is_hardware
+        if is_hardware and cell != comparison.cell and cell in scored:
+            yield cell
+
+
+def _column_apart(comparison: Comparison, cell: str) -> tuple[str, dict[str, str]]:
+    """A heading, and each contender's score there after its ideal score on the same rows."""
+    study = comparison.study
+    name = f"{cell} on {study.device_of(cell)}" if "device" not in study.cell_columns else cell
+    if effects := [effect for effect in comparison.effects.noise if effect.cell == cell]:
+        rows = phrases.rows_of(effects[0].split, effects[0].change.rows)
+        heading = f"Ideal → {name} ({rows}, {counted(effects[0].change.seeds, 'seed')})"
+        return heading, {
+            effect.contender: f"{percent(effect.change.second)} → {percent(effect.change.first)}"
+            for effect in effects
+        }
+    scored = comparison.context.rows[comparison.context.rows.cell == cell]
+    scored = scored[scored.split == scored.split.min()]
+    rows = phrases.rows_of(scored.split.iloc[0], scored.samples.max())
+    means = scored.groupby("contender")[study.metric].mean().map(percent)
+    return f"{name} ({rows}, {counted(scored.seed.nunique(), 'seed')})", means.to_dict()
+
+
+def summary(comparison: Comparison, suffix: str) -> Table:
+    """Each encoding under its best model, with its features and its circuit."""
+    study = comparison.study
+    apart = dict(_column_apart(comparison, cell) for cell in _cells_apart(comparison))
+    header = ["Encoding", "Verdict", *phrases.score_headings(comparison), *apart]
+    header += ["Features", "Qubits", "2q gates"]
+    rows = []
+    for standing in comparison.featured:
+        trial = comparison.trials[standing.name]
+        kept = "" if trial.variance_kept is None else f" ({share(trial.variance_kept)})"
+        rows.append(
+            [
+                standing.name,
+                phrases.outcome(comparison, standing),
+                *phrases.score_cells(comparison, standing),
+                *(column.get(standing.name, "not run") for column in apart.values()),
+                f"{trial.features:,}{kept}",
+                number(trial.size("qubits")),
+                number(trial.gates),
+            ]
+        )
+    for rival in comparison.classical:
+        row = [baseline_name(rival.name), "classical", percent(rival.score.mean)]
+        rows.append(row + [""] * (len(header) - len(row)))
+    models = study.facts["models"]
+    model = "its best model" if len(models) > 1 else model_phrase(models[0])
+    caption = (
+        f"Each encoding with {model}: uncorrected {study.metric_name} in %, on the same "
+        f"{phrases.evidence(comparison)}{' unless a column says otherwise' if apart else ''}. "
+        "After the features comes the share of the variance that they keep."
+    )
+    return Table(f"summary{suffix}", phrases.about(comparison, caption), header, rows, 2)

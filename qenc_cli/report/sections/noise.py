@@ -1,0 +1,69 @@
+"""Each device against the ideal simulator, and DD against none."""
+
+from collections.abc import Iterator, Sequence
+
+from qenc_cli.compare.comparison import Comparison
+from qenc_cli.compare.effects import Effect
+from qenc_cli.compare.numbers import number
+from qenc_cli.report import phrases
+from qenc_cli.report.document import Block, Section, Table
+from qenc_cli.report.findings import Findings
+from qenc_cli.report.plots import scores
+from qenc_cli.report.words import counted, p_value, percent, points
+
+
+def section(findings: Findings) -> Section:
+    return Section("Noise", findings.each(_blocks))
+
+
+def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
+    effects = comparison.effects
+    yield from scores.scenarios(comparison, suffix)
+    yield _table(comparison, f"noise{suffix}", "From ideal to each scenario", effects.noise)
+    yield _table(comparison, f"decoupling{suffix}", "From no DD to DD", effects.decoupling)
+
+
+def _deviations(comparison: Comparison, effect: Effect) -> str:
+    sides = [
+        comparison.context.scores(effect.contender, cell, effect.split)
+        for cell in (effect.reference, effect.cell)
+    ]
+    seeds = sorted(set(sides[0].seed) & set(sides[1].seed))
+    sides = [side[side.seed.isin(seeds)] for side in sides]
+    # Only means are stored, so none can be taken on a sample of the rows.
+    is_alike = sides[0].samples.sum() == sides[1].samples.sum()
+    shown = sides if is_alike else sides[1:]
+    return " → ".join(number(side.deviation.mean(), ".3f") for side in shown)
+
+
+def _table(comparison: Comparison, name: str, what: str, effects: Sequence[Effect]) -> Table:
+    rows = [
+        [
+            effect.cell,
+            effect.contender,
+            f"{percent(effect.change.second)} → {percent(effect.change.first)}",
+            points(effect.change.mean),
+            " to ".join(map(points, effect.change.interval)),
+            p_value(effect.change.p),
+            _deviations(comparison, effect),
+            f"{phrases.rows_of(effect.split, effect.change.rows)}, "
+            + counted(effect.change.seeds, "seed"),
+        ]
+        for effect in effects
+    ]
+    caption = (
+        f"{what}: {comparison.study.metric_name} in %, and its change in points, on the seeds and "
+        "rows that both have. Deviation is the mean distance of the measured values from the "
+        "exact, ideal ones; for a swap test, that of P(0) is half of it."
+    )
+    header = [
+        "Scenario",
+        "Contender",
+        "Scores",
+        "Change",
+        "Interval",
+        "p (Holm)",
+        "Deviation",
+        "On",
+    ]
+    return Table(name, phrases.about(comparison, caption), header, rows, 2)

@@ -1,0 +1,56 @@
+"""Accuracy, loss and entropy by epoch."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from qenc_cli.compare.study import Study
+from qenc_cli.report.document import Figure, Section
+from qenc_cli.report.findings import Findings
+from qenc_cli.report.plots.lines import BAND, band, line_styles
+from qenc_cli.report.plots.style import legend, panels
+
+_MOST_TRAININGS = 4
+
+
+def section(findings: Findings) -> Section:
+    return Section("Training", list(_epochs(findings.study)))
+
+
+def _epochs(study: Study) -> Iterator[Figure]:
+    def draw(rows: pd.DataFrame) -> Any:
+        figure, axes = panels(6, 3, 1.9, sharex=True, sharey="col")
+        styles = line_styles(study, rows, "entry")
+        metrics = {"accuracy": "accuracy (%)", "loss": "loss", "entropy": "entropy"}
+        for position, panel in enumerate(axes):
+            split = ("test", "train")[position // 3]
+            metric = list(metrics)[position % 3]
+            for name, line in rows[(rows.split == split) & rows.entry.isin(styles)].groupby(
+                "entry"
+            ):
+                band(panel, line, "epoch", metric, styles[name], 100 if metric == "accuracy" else 1)
+            panel.set(
+                ylabel=f"{('Test', 'Training')[position // 3]} {metrics[metric]}",
+                xlabel=("Epoch" if position > 2 else ""),
+            )
+            panel.locator_params("x", integer=True)
+            panel.grid()
+        legend(figure, styles)
+        return figure
+
+    if study.results.epochs.empty:
+        return
+    trainings = study.labelled(study.results.epochs).groupby(["context", "variant"], sort=False)
+    for position, (key, rows) in zip(range(_MOST_TRAININGS), trainings, strict=False):
+        where = ", ".join(filter(None, key))
+        caption = (
+            f"Training{(f' ({where})' if where else '')}, scored exactly and ideally; epoch 0 is "
+            f"untrained. {BAND}."
+        )
+        if position == _MOST_TRAININGS - 1 and trainings.ngroups > _MOST_TRAININGS:
+            caption += f" The other {trainings.ngroups - _MOST_TRAININGS:,} are in epochs.csv."
+        yield Figure(
+            "epochs" + (f"-{position + 1}" if position else ""), caption, partial(draw, rows)
+        )
