@@ -190,5 +190,6 @@ def comparisons_of(study: Study) -> list[Comparison]:
     if study.scores.empty:
         return []
     scored = study.leading(study.scores).context.unique()
-    contexts = (Context(study, name) for name in scored)
+    read: dict[tuple[str, ...], RowResults] = {}
+    contexts = (Context(study, name, read) for name in scored)
     return [Comparison(context, context.deciding_device) for context in contexts]

@@ -14,7 +14,9 @@ _ENOUGH_ROWS = 200
 
 
 class Context:
-    def __init__(self, study: Study, name: str) -> None:
+    """The contexts of one study share `read`, as they share the baselines on all columns."""
+
+    def __init__(self, study: Study, name: str, read: dict[tuple[str, ...], RowResults]) -> None:
         self.study = study
         self.name = name
         self.rows = study.contexts[name]
@@ -22,7 +24,7 @@ class Context:
         self.data = study.data_of(self.rows)
         self.design = Design(study.metric == "balanced_accuracy", self.data["fixed_test"])
         self._positions = self.rows.groupby(["contender", "cell", "split"], sort=False).indices
-        self._read: dict[tuple[str, str, str], RowResults] = {}
+        self._read = read
 
     def has(self, contender: str, cell: str, split: str) -> bool:
         return (contender, cell, split) in self._positions
@@ -32,9 +34,10 @@ class Context:
         return self.rows.iloc[self._positions[contender, cell, split]]
 
     def results(self, contender: str, cell: str, split: str) -> RowResults:
-        key = (contender, cell, split)
+        key = (self.name, contender, cell, split)
         if key not in self._read:
-            self._read[key] = row_results.read(self.study.results, self.scores(*key))
+            scores = self.scores(contender, cell, split)
+            self._read[key] = row_results.read(self.study.results, scores)
         return self._read[key]
 
     @cached_property
@@ -44,9 +47,9 @@ class Context:
         return dict(iter(rows[rows.model != "majority"].groupby("model", sort=False)))
 
     def baseline(self, name: str) -> RowResults:
-        key = (name, "", self.split)
+        scores = self.baseline_scores[name]
+        key = tuple(scores.record)
         if key not in self._read:
-            scores = self.baseline_scores[name]
             results = row_results.read(self.study.results, scores)
             # A deterministic model on fixed rows is fitted once, and stands for every seed.
             self._read[key] = replace(results, any_seed=self.design.fixed_test and len(scores) == 1)

@@ -10,8 +10,10 @@ from typing import Any
 
 import pandas as pd
 
+from qenc_cli.arrays import Array
 from qenc_cli.compare import labels
 from qenc_cli.compare.names import model_phrase
+from qenc_cli.config.models import RAW
 from qenc_cli.config.scenarios import SCENARIOS, Scenario
 from qenc_cli.results.snapshot import Results
 
@@ -144,17 +146,23 @@ class Study:
     def leading(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows[(rows.split == self.splits[0]) & (rows.cell == self.headline)]
 
+    @cached_property
+    def _baseline_columns(self) -> dict[str, Array]:
+        """As arrays, since a sweep looks them up for each of its settings."""
+        names = ("split", *self.context_columns)
+        columns = {name: self.baselines[name].to_numpy(object) for name in names}
+        return columns | {RAW: self.baselines.model.str.endswith(RAW).to_numpy(bool)}
+
     def baselines_of(self, rows: pd.DataFrame, split: str) -> pd.DataFrame:
         """The baselines of the context that `rows` lie in."""
-        first = rows.iloc[0]
-        baselines = self.baselines[self.baselines.split == split]
+        columns = self._baseline_columns
+        kept = columns["split"] == split
         for column in self.context_columns:
-            if pd.notna(first[column]):
-                is_raw = baselines.model.str.endswith("_raw") & (
-                    self.sweeps.get(column, column) != "dataset"
-                )
-                baselines = baselines[(baselines[column] == first[column]) | is_raw]
-        return baselines
+            if pd.notna(value := rows[column].iloc[0]):
+                # Those on all columns serve every preparation of their data.
+                is_preparation = self.sweeps.get(column, column) != "dataset"
+                kept &= (columns[column] == value) | (columns[RAW] & is_preparation)
+        return self.baselines[kept]
 
     def data_of(self, rows: pd.DataFrame) -> dict[str, Any]:
         """Swept data sets share a name, and differ in their swept columns."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from qenc_cli.arrays import Array
 from qenc_cli.statistics.results import Design, RowResults
@@ -41,16 +40,24 @@ class Moments:
         return np.minimum(freedom, self.weights.freedom)
 
 
-def _sums(codes: Array, values: Array, size: int) -> Array:
-    """Add up the rows of `values` by their code, into shape (size, sides)."""
-    entries = len(codes)
-    return csc_array((np.ones(entries), codes, np.arange(entries + 1)), (size, entries)) @ values
+def _sums(codes: Array, values: Array, size: int = 0) -> Array:
+    """Add up each side's `values` by their code: from (sides, entries) to (sides, size)."""
+    return np.array([np.bincount(codes, side, size) for side in values])
 
 
 def _gram(codes: Array, residuals: Array) -> Array:
     """The covariance of the sums of `residuals`, if entries with different codes are unrelated."""
-    totals = _sums(codes - codes.min(), residuals, int(np.ptp(codes)) + 1)
-    return totals.T @ totals
+    totals = _sums(codes - codes.min(), residuals)
+    return totals @ totals.T
+
+
+def _parts(group: Array, sides: int) -> list[Array | slice]:
+    """The entries in parts that keep each group whole."""
+    chunks = 1 + len(group) * sides // _CHUNK
+    if chunks == 1:
+        return [slice(None)]
+    chunk_of = group * chunks // (group.max() + 1)
+    return [np.flatnonzero(chunk_of == chunk) for chunk in np.unique(chunk_of)]
 
 
 def moments(sides: Sequence[RowResults], indices: Sequence[Array], design: Design) -> Moments:
@@ -58,35 +65,32 @@ def moments(sides: Sequence[RowResults], indices: Sequence[Array], design: Desig
     aligned = list(zip(sides, indices, strict=True))
     weights = weigh(*min(aligned, key=lambda pair: pair[0].any_seed), design.balanced)
     sizes = np.bincount(weights.stratum)
-    stratum_means = np.column_stack(
-        [np.bincount(weights.stratum, side.value[index]) / sizes for side, index in aligned]
-    )
+    totals = [np.bincount(weights.stratum, side.value[index]) for side, index in aligned]
+    stratum_means = np.array(totals) / sizes
     # A heavy group pulls the mean towards itself, and so hides part of its residual.
     unshrink = 1 / np.sqrt((1 - weights.leverage).clip(min=1e-9))
-    cell = renumbered(weights.group * weights.seeds + weights.seed)
 
     by_group = np.zeros((len(sides), len(sides)))
     by_cell = np.zeros_like(by_group)
-    seed_totals = np.zeros((weights.seeds, len(sides)))
-    chunks = 1 + len(cell) * len(sides) // _CHUNK
-    chunk_of = weights.group * chunks // (weights.group.max() + 1)
-    for chunk in np.unique(chunk_of):
-        part = np.flatnonzero(chunk_of == chunk)
-        values = np.column_stack([side.value[index[part]] for side, index in aligned])
-        residuals = (values - stratum_means[weights.stratum[part]]) * weights.weight[part, None]
+    seed_totals = np.zeros((len(sides), weights.seeds))
+    for part in _parts(weights.group, len(sides)):
+        residuals = np.array([side.value[index[part]] for side, index in aligned], float)
+        residuals -= stratum_means.take(weights.stratum[part], axis=1)
+        residuals *= weights.weight[part]
         seed_totals += _sums(weights.seed[part], residuals, weights.seeds)
-        residuals *= unshrink[part, None]
+        residuals *= unshrink[part]
         by_group += _gram(weights.group[part], residuals)
         # Seeds that score different rows differ by those rows too, which is counted already.
         if not design.fixed_test:
-            by_cell += _gram(cell[part], residuals)
+            cell = renumbered(weights.group[part] * weights.seeds + weights.seed[part])
+            by_cell += _gram(cell, residuals)
 
-    by_seed = seed_totals.T @ seed_totals * weights.seeds / max(1, weights.seeds - 1)
+    by_seed = seed_totals @ seed_totals.T * weights.seeds / max(1, weights.seeds - 1)
     # Where rows also train, row i sways row j's result as j sways i's. That covariance cannot be
     # seen in the results, but between pairs of rows it is at most the variance that can.
     inflation = 1.0 if design.fixed_test else 2.0
     return Moments(
-        mean=stratum_means.mean(axis=0),
+        mean=stratum_means.mean(axis=1),
         row_covariance=inflation * by_group,
         seed_covariance=by_seed - by_cell,
         inflation=inflation,

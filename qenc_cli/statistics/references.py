@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from qenc_cli.statistics.contrasts import Difference, difference
 from qenc_cli.statistics.max_t import max_t
 from qenc_cli.statistics.planning import rows_to_show
 from qenc_cli.statistics.ranking import rank
@@ -34,14 +33,12 @@ class Guessing:
 class Classical:
     """The best baseline, and the contender's `outcome` against the baselines.
 
-    `outcome` allows for both sides' having been picked. `difference`, the contender minus this
-    baseline, does not.
+    `outcome` allows for both sides' having been picked.
     """
 
     name: str
     score: Score
     outcome: Literal["beats", "loses", "unclear"]
-    difference: Difference | None
 
 
 def against_guessing(field: Sequence[RowResults], picked: int, design: Design) -> Guessing:
@@ -75,5 +72,4 @@ def against_classical(
         outcome = "beats"
     elif (behind.leads.p_above < behind.tail(LEVEL / 2)).any():
         outcome = "loses"
-    paired = difference(field[picked], rivals[best], design)
-    return Classical(list(baselines)[best], ranking.scores[best], outcome, paired)
+    return Classical(list(baselines)[best], ranking.scores[best], outcome)

@@ -84,6 +84,8 @@ def by_layout(field: Sequence[RowResults]) -> list[list[int]]:
 
 def shared_entries(first: RowResults, second: RowResults) -> tuple[Array, Array]:
     """Indices into each side, both of shape (shared,), of the (seed, row) pairs that both have."""
+    if first.layout == second.layout:
+        return np.arange(len(first.row)), np.arange(len(first.row))
     if first.any_seed and not second.any_seed:
         second_index, first_index = shared_entries(second, first)
         return first_index, second_index

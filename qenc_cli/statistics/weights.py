@@ -1,6 +1,7 @@
 """What each entry weighs in a score, and how much independent evidence the entries hold."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,6 +44,17 @@ def _totals(codes: Array, weight: Array) -> Array:
 
 def weigh(results: RowResults, index: Array, balanced: bool) -> Weights:
     """The weights of the entries at `index`, of shape (entries,). They sum to 1."""
+    is_whole = len(index) == len(results.row) and bool((np.diff(index) == 1).all())
+    return _weigh_all(results, balanced) if is_whole else _weigh(results, index, balanced)
+
+
+@lru_cache(8)
+def _weigh_all(results: RowResults, balanced: bool) -> Weights:
+    """Kept, since each question of a verdict weighs the same entries."""
+    return _weigh(results, np.arange(len(results.row)), balanced)
+
+
+def _weigh(results: RowResults, index: Array, balanced: bool) -> Weights:
     seed = renumbered(results.seed[index])
     row = renumbered(results.row[index])
     group = row if results.group is None else renumbered(results.group[index])

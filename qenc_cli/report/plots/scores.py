@@ -26,7 +26,7 @@ from qenc_cli.report.tables import extent
 _MOST_CELLS = 12
 _MOST_VARIANTS = 8
 _MOST_PANELS = 4
-_MOST_LEADERS = 14
+MOST_LEADERS = 14
 
 
 def _figure(comparison: Comparison, name: str, caption: str, draw: Callable[[], Any]) -> Figure:
@@ -35,7 +35,7 @@ def _figure(comparison: Comparison, name: str, caption: str, draw: Callable[[], 
 
 def ranking(comparison: Comparison, name: str, is_brief: bool = False) -> Figure:
     """If `is_brief`, only each encoding's best contender and the best baselines."""
-    standings = comparison.featured[:_MOST_LEADERS] if is_brief else comparison.verdict.contenders
+    standings = comparison.featured[:MOST_LEADERS] if is_brief else comparison.verdict.contenders
     lines = [
         (standing.name, standing.encoding, standing.noisy_score or standing.score)
         for standing in comparison.ranked(standings)

@@ -25,9 +25,17 @@ def opens_with_trade(comparison: Comparison) -> bool:
     return bool(comparison.context.device) and len(comparison.verdict.encodings) > 1
 
 
+def opens_with_ranking(comparison: Comparison) -> bool:
+    """Whether the opening figure ranks every contender, so that no other need."""
+    contenders = len(comparison.verdict.contenders)
+    is_whole = contenders == len(comparison.featured) <= scores.MOST_LEADERS
+    return is_whole and not opens_with_trade(comparison)
+
+
 def figure(comparison: Comparison) -> Figure:
     if not opens_with_trade(comparison):
-        return scores.ranking(comparison, "leaders", is_brief=True)
+        name = "ranking" if opens_with_ranking(comparison) else "leaders"
+        return scores.ranking(comparison, name, is_brief=True)
     recommended = comparison.verdict.recommended
     return trade.figure(comparison.on_device, "trade", recommended.name if recommended else None)
 

@@ -12,6 +12,7 @@ from qenc_cli.report import phrases
 from qenc_cli.report.document import Block, Section, Table
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.plots import scores
+from qenc_cli.report.sections.answer import opens_with_ranking
 from qenc_cli.report.words import percent
 
 _MOST_CLASSES = 20
@@ -23,7 +24,8 @@ def section(findings: Findings) -> Section:
 
 def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
     yield from scores.grid(comparison, suffix)
-    yield scores.ranking(comparison, f"ranking{suffix}")
+    if suffix or not opens_with_ranking(comparison):
+        yield scores.ranking(comparison, f"ranking{suffix}")
     yield _ranking(comparison, suffix)
     yield from _confusion(comparison, suffix)
 
