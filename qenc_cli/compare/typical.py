@@ -124,7 +124,7 @@ class TypicalTrial:
             # An encoding from Python is not stored.
             return None
         encoding = model_of(recipe, self._fit).encoding
-        return encoding and bool(logical(encoding.circuit)["two_qubit_gates"])
+        return bool(logical(encoding.circuit)["two_qubit_gates"]) if encoding else None
 
     @property
     def where(self) -> dict[str, Any]:

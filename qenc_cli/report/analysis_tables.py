@@ -46,11 +46,11 @@ def blocks(rows: pd.DataFrame) -> Iterator[Block]:
     data = rows.drop_duplicates("context")
     by_data = {"context": "Data"}
     names = (by_data if len(data) > 1 else {}) | {"entry": "Encoding"}
-    for context, own in list(rows.groupby("context", sort=False))[:3]:
-        best = own.loc[own.alignment.idxmax()]
-        advice = own.entanglement_advice.iloc[0]
+    for context, part in list(rows.groupby("context", sort=False))[:3]:
+        best = part.loc[part.alignment.idxmax()]
+        advice = part.entanglement_advice.iloc[0]
         collided = [
-            f"{row.collisions:,} under {row.entry}" for row in own.itertuples() if row.collisions
+            f"{row.collisions:,} under {row.entry}" for row in part.itertuples() if row.collisions
         ]
         yield (
             f"On {context}, the kernel of {best.entry} agrees best with the labels (alignment "

@@ -78,7 +78,9 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
             .groupby("search", sort=False)
             .mean()
         )
-        tally = matched.groupby("search", sort=False).agg(lambda own: f"{own.sum()} of {len(own)}")
+        tally = matched.groupby("search", sort=False).agg(
+            lambda seeds: f"{seeds.sum()} of {len(seeds)}"
+        )
         header = [
             "Search",
             "CNOTs",
@@ -102,15 +104,15 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
             [[name, *(f"{v:.1f}" for v in row), tally[name]] for name, row in means.iterrows()],
         )
         yield from _claims(front)
-    own, theirs = (
+    circuits, maps = (
         rows[(rows.search == chosen.index[0][0]) & (rows.seed == chosen.index[0][1])]
         for rows in (front, rivals)
     )
     lines = [
         [row.circuit + (" (recommended)" if row.recommended else ""), *_scores(row)]
-        for _, row in own.iterrows()
+        for _, row in circuits.iterrows()
     ]
-    lines += [[row["name"], *_scores(row)] for _, row in theirs.iterrows()]
+    lines += [[row["name"], *_scores(row)] for _, row in maps.iterrows()]
     caption = (
         "That search's front, then the standard maps at their best scale. Accuracies are in %; "
         "validation's is balanced."
@@ -173,10 +175,12 @@ def _claims(front: pd.DataFrame) -> Iterator[Block]:
     means = best.groupby("context")[["cnots", *_INDEXES]].mean()
     lines = []
     for column, name in _INDEXES.items():
-        found = rank_correlation(means[column], means.cnots)
-        shown = [number(value, ".2f") for value in found or ()]
+        correlation = rank_correlation(means[column], means.cnots)
+        shown = [number(value, ".2f") for value in correlation or ()]
         lines.append(
-            [name, shown[0], f"{shown[1]} to {shown[2]}"] if found else [name, "undefined", ""]
+            [name, shown[0], f"{shown[1]} to {shown[2]}"]
+            if correlation
+            else [name, "undefined", ""]
         )
     caption = (
         "Do the indexes predict the CNOTs of the most accurate circuit? Spearman's correlation "

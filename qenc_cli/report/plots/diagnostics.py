@@ -19,8 +19,8 @@ def kernels(shown: dict[str, Arrays], classes: list[str]) -> Any:
     figure, axes = panels(
         len(shown), _columns(len(shown)), 6.0 / max(3, _columns(len(shown))) + 0.2
     )
-    for own, (name, arrays) in zip(axes, shown.items(), strict=True):
-        image = own.imshow(
+    for panel, (name, arrays) in zip(axes, shown.items(), strict=True):
+        image = panel.imshow(
             arrays["kernel"], cmap="cividis", vmin=0, vmax=1, interpolation="nearest"
         )
         ends = np.cumsum(np.bincount(arrays["labels"]))
@@ -30,21 +30,21 @@ def kernels(shown: dict[str, Arrays], classes: list[str]) -> Any:
         names = [name[:10] for name in classes[: len(middles)]]
         if len(set(names)) < len(names):
             names = [wrapped(name, 14) for name in classes[: len(middles)]]
-        own.set_yticks(middles, names, fontsize=7)
-        own.set_xticks(middles, names, fontsize=7, rotation=90 * (max(map(len, classes)) > 2))
-        own.set_title(wrapped(name, 24))
-        own.tick_params(length=0)
+        panel.set_yticks(middles, names, fontsize=7)
+        panel.set_xticks(middles, names, fontsize=7, rotation=90 * (max(map(len, classes)) > 2))
+        panel.set_title(wrapped(name, 24))
+        panel.tick_params(length=0)
     figure.colorbar(image, ax=axes, label="Fidelity", shrink=min(0.8, 2 / figure.get_figheight()))
     return figure
 
 
 def histograms(shown: dict[str, Arrays], colours: dict[str, str]) -> Any:
     figure, axes = panels(len(shown), _columns(len(shown)), 1.8, sharex=True)
-    for own, (name, arrays) in zip(axes, shown.items(), strict=True):
+    for panel, (name, arrays) in zip(axes, shown.items(), strict=True):
         edges = np.linspace(0, 1, len(arrays["histogram"]) + 1)
-        own.stairs(arrays["histogram"], edges, fill=True, color=colours[name], alpha=0.8)
-        own.stairs(arrays["haar"], edges, baseline=None, color="black", linewidth=1)
-        own.set_title(wrapped(name, 24))
+        panel.stairs(arrays["histogram"], edges, fill=True, color=colours[name], alpha=0.8)
+        panel.stairs(arrays["haar"], edges, baseline=None, color="black", linewidth=1)
+        panel.set_title(wrapped(name, 24))
     figure.supxlabel("Fidelity of two random inputs", fontsize=9)
     figure.supylabel("Share of pairs", fontsize=9)
     legend(figure, {"Haar-random states": {"color": "black", "linewidth": 1}})
@@ -66,31 +66,32 @@ def spheres(shown: dict[str, Arrays], classes: list[str]) -> Any:
     figure.set_figwidth(max(3.6, 0.5 + 1.7 * qubits))
     palette = Palette(classes)
     circle = np.linspace(0, 2 * np.pi, 80)
-    for at, own in enumerate(axes):
-        (name, arrays) = list(shown.items())[at // qubits]
-        qubit = at % qubits
-        own.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect=1, xticks=[], yticks=[])
-        own.spines[:].set_visible(False)
-        own.set(
-            ylabel=wrapped(name, 20) * (qubit == 0), title=(f"Qubit {qubit}" if at < qubits else "")
+    for position, panel in enumerate(axes):
+        (name, arrays) = list(shown.items())[position // qubits]
+        qubit = position % qubits
+        panel.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect=1, xticks=[], yticks=[])
+        panel.spines[:].set_visible(False)
+        panel.set(
+            ylabel=wrapped(name, 20) * (qubit == 0),
+            title=(f"Qubit {qubit}" if position < qubits else ""),
         )
         if qubit >= arrays["bloch"].shape[1]:
             continue
-        own.plot(np.cos(circle), np.sin(circle), color=GREY, linewidth=0.6)
-        own.plot(
+        panel.plot(np.cos(circle), np.sin(circle), color=GREY, linewidth=0.6)
+        panel.plot(
             *_seen(np.column_stack([np.cos(circle), np.sin(circle), 0 * circle])),
             ":",
             color=GREY,
             linewidth=0.6,
         )
         for direction, letter in zip(np.eye(3), "xyz", strict=True):
-            own.plot(*_seen(np.outer([-1, 1], direction)), color="#BBBBBB", linewidth=0.5)
-            own.text(
+            panel.plot(*_seen(np.outer([-1, 1], direction)), color="#BBBBBB", linewidth=0.5)
+            panel.text(
                 *_seen(1.2 * direction), letter, color=GREY, ha="center", va="center", fontsize=7
             )
         for code, label in enumerate(classes):
             points = _seen(arrays["bloch"][arrays["labels"] == code, qubit])
-            own.plot(
+            panel.plot(
                 *points,
                 linestyle="",
                 markersize=2.5,

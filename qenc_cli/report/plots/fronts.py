@@ -20,22 +20,22 @@ def pareto(searches: dict[str, tuple[pd.DataFrame, pd.DataFrame]]) -> Any:
         len(places), 2 if len(places) <= 4 else 4, 2.8 if len(places) <= 2 else 2.1
     )
     entries: dict[str, dict[str, Any]] = {"front": _FRONT, "recommended": _CHOSEN}
-    for own, (name, cost) in zip(axes, places, strict=True):
+    for panel, (name, cost) in zip(axes, places, strict=True):
         front, rivals = searches[name]
         chosen = front[front.recommended]
         maps = rivals.dropna(subset="circuit")
-        own.plot(front[cost], 100 * front.validation_accuracy, **_FRONT)
-        own.plot(chosen[cost], 100 * chosen.validation_accuracy, **_CHOSEN)
+        panel.plot(front[cost], 100 * front.validation_accuracy, **_FRONT)
+        panel.plot(chosen[cost], 100 * chosen.validation_accuracy, **_CHOSEN)
         palette = Palette(["", *maps["name"][:3], "", *maps["name"][3:]])
         for row in maps.itertuples():
             entries[row.name] = palette(row.name) | {"linestyle": "", "markersize": 5}
-            own.plot(getattr(row, cost), 100 * row.validation_accuracy, **entries[row.name])
+            panel.plot(getattr(row, cost), 100 * row.validation_accuracy, **entries[row.name])
         for accuracy in rivals.validation_accuracy[rivals.circuit.isna()]:
-            own.axhline(100 * accuracy, **_CLASSICAL)
-        own.set_xlabel(_COSTS[cost])
-        own.set_title(wrapped(name, 24) * (len(searches) > 1), fontsize=8)
-        own.locator_params("x", integer=True, min_n_ticks=1)
-        own.grid()
+            panel.axhline(100 * accuracy, **_CLASSICAL)
+        panel.set_xlabel(_COSTS[cost])
+        panel.set_title(wrapped(name, 24) * (len(searches) > 1), fontsize=8)
+        panel.locator_params("x", integer=True, min_n_ticks=1)
+        panel.grid()
     figure.supylabel("Validation accuracy (%)", fontsize=9)
     legend(figure, entries | {"classical svm": _CLASSICAL})
     return figure
