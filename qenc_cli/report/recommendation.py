@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 from qenc_cli.compare.comparison import Comparison
-from qenc_cli.compare.names import baseline_parts, model_name
+from qenc_cli.compare.names import baseline_name, baseline_parts, model_name
 from qenc_cli.compare.numbers import number
 from qenc_cli.compare.study import Study
 from qenc_cli.report import effect_sentences
@@ -38,12 +38,13 @@ def state(study: Study) -> Iterator[str]:
 
 
 def _score(comparison: Comparison) -> str:
+    """The plain score, which the table and figure show, and then the corrected one."""
     pick = comparison.pick
-    corrected = ", corrected for having been picked" if comparison.entrants > 1 else ""
-    return (
-        f"{percent(pick.score)}% {comparison.study.metric_name} {where_scored(comparison)} "
-        f"(95% interval {span(pick.interval)}{corrected})"
-    )
+    plain = percent(pick.uncorrected_score)
+    text = f"{plain}% {comparison.study.metric_name} {where_scored(comparison)}"
+    if percent(pick.score) != plain:
+        text += f", or {percent(pick.score)}% once corrected for having been picked"
+    return f"{text} (95% interval {span(pick.interval)})"
 
 
 def _recipe(comparison: Comparison) -> str:
@@ -71,14 +72,15 @@ def _standing(comparison: Comparison) -> str:
     return text
 
 
-def _no_winner(comparison: Comparison) -> str:
+def _no_winner(comparison: Comparison) -> list[str]:
     verdict = comparison.verdict
-    text = (
+    opening = (
         "There is no winner: no encoding is clearly better than always guessing the commonest "
-        f"class, which scores {percent(verdict.guessing.chance)}%. The highest is "
-        f"{full_name(comparison, verdict.top.name)}, with {_score(comparison)}."
+        f"class, which scores {percent(verdict.guessing.chance)}%."
     )
-    return sentences(text, _rows_needed(comparison, "show whether its lead is real"))
+    top = f"The highest, {full_name(comparison, verdict.top.name)}, scores {_score(comparison)}."
+    needed = _rows_needed(comparison, "show whether its lead is real")
+    return [about(comparison, opening), sentences(top, needed, _caveat(comparison))]
 
 
 def _rows_needed(comparison: Comparison, purpose: str) -> str:
@@ -117,7 +119,8 @@ def _classical(comparison: Comparison) -> str:
         return ""
     if not comparison.verdict.recommended:
         best = max(rivals, key=lambda rival: rival.score.mean)
-        return f"The highest classical score is {_rival(best)}."
+        score = percent(best.score.mean)
+        return f"The best classical model, {baseline_name(best.name)}, scores {score}%."
     outcomes = {rival.outcome for rival in rivals}
     clauses = [
         f"{_VERBS[outcome]} the best "
@@ -168,8 +171,7 @@ def of_one(comparison: Comparison) -> list[str]:
         effect_sentences.noise(comparison), *effect_sentences.decoupling(comparison)
     )
     if not comparison.verdict.recommended:
-        opening = sentences(_no_winner(comparison), _caveat(comparison))
-        return [about(comparison, opening), effects, _classical(comparison)]
+        return [*_no_winner(comparison), effects, _classical(comparison)]
     return [
         about(comparison, _recipe(comparison)),
         sentences(_standing(comparison), _caveat(comparison)),

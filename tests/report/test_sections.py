@@ -91,6 +91,16 @@ def test_a_sample_of_rows_or_another_split_stays_apart():
     assert {(row[3], row[-1]) for row in named["noise"].rows} == {("+0.0", "9 test rows, 1 seed")}
 
 
+def test_labels_without_signal_get_no_recommendation():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((60, 4)), columns=list("abcd"))
+    frame.assign(y=rng.permutation(60) % 2).to_csv("noise.csv", index=False)
+    data = {"path": "noise.csv", "label": "y", "folds": 5}
+    document, named = composed("study", {"name": "ideal"}, dataset=data, model="knn")
+    assert document.sections[0].blocks[0].startswith("There is no winner")
+    assert "recommended" not in str(named["summary"].rows)
+
+
 def test_the_crossing_of_five_points_is_interpolated():
     assert crossing([0, 1, 2], [0, 0.03, 0.07]) == pytest.approx(1.5)
     assert crossing([0, 1], [0, 0.04]) is None
