@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qenc_cli.arrays import Array
-from qenc_cli.config.data import FileData
+from qenc_cli.config.data import ColumnRef, FileData
 from qenc_cli.datasets.columns import simplified
 from qenc_cli.datasets.table import listing, require_size
 from qenc_cli.errors import InputError
@@ -17,7 +17,7 @@ _LEAST_IMAGE_SIDE = 4
 
 
 def read_npz(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
-    return _frames(np.load(io.BytesIO(data)), path, str(settings.label))
+    return _frames(np.load(io.BytesIO(data)), path, settings.label)
 
 
 def read_mat(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
@@ -25,7 +25,7 @@ def read_mat(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
 
     variables = loadmat(io.BytesIO(data), squeeze_me=True, chars_as_strings=True).items()
     arrays = {name: array for name, array in variables if isinstance(array, np.ndarray)}
-    return _frames(arrays, path, str(settings.label))
+    return _frames(arrays, path, settings.label)
 
 
 def read_npy(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
@@ -51,8 +51,17 @@ def read_libsvm(data: bytes, path: Path, settings: FileData) -> list[pd.DataFram
     return [frame]
 
 
-def _frames(named: Mapping[str, Array], path: Path, label: str) -> list[pd.DataFrame]:
+def _frames(named: Mapping[str, Array], path: Path, column: ColumnRef | None) -> list[pd.DataFrame]:
+    """With no label `column`, the rows are new ones, which need none."""
     arrays = {simplified(name): array for name, array in named.items()}
+    label = str(column)
+    if column is None:
+        matrices = [array for array in arrays.values() if array.ndim > 1]
+        if len(matrices) != 1:
+            raise InputError(f"{path} must hold one matrix of rows, but holds {len(matrices)}.")
+        rows = len(matrices[0])
+        frame = pd.DataFrame(matrices[0].reshape(rows, -1)).add_prefix("x")
+        return [frame.assign(**{name: a for name, a in arrays.items() if a.shape == (rows,)})]
     frames: list[pd.DataFrame] = []
     for suffix in ("",) if simplified(label) in arrays else (" train", " test"):
         labels = arrays.get(simplified(label) + suffix)

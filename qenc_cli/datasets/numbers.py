@@ -9,7 +9,7 @@ NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
 # With either mark, this is a thousand and more, or a little over one.
 THREE_DIGITS_ON = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _UNITS = "[$€£¥%]"
-_GROUPED = {
+GROUPED = {
     ".": r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?",
     ",": r"[-+]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?",
 }
@@ -58,7 +58,7 @@ def ambiguous(text: pd.Series) -> pd.Series:
 
 def as_python(text: pd.Series, decimal: str) -> pd.Series:
     """Numbers as Python writes them. Other cells stay as they are."""
-    grouped = text.str.fullmatch(_GROUPED[decimal])
+    grouped = text.str.fullmatch(GROUPED[decimal])
     if decimal == "," and (text.str.fullmatch(r"[-+]?\d*\.\d+") & ~grouped).any():
         grouped &= False
     separators = "[. ']" if decimal == "," else "[, ']"

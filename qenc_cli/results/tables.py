@@ -18,7 +18,8 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 _TEXT = "dataset encoding model scenario device split trial record physical_qubits job_ids circuit"
 
 
-def _cell(value: Any) -> Any:
+def cell(value: Any) -> Any:
+    """As it is written: text that a spreadsheet would run gets a leading apostrophe."""
     if isinstance(value, float):
         # Digits past these may depend on the BLAS library, or on what was computed alongside.
         return f"{round(value, 10) + 0.0:.10g}"
@@ -45,7 +46,7 @@ def writer(folder: Folder, name: str, columns: Sequence[str]) -> Iterator[Callab
     with folder.writing(name) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
         rows = csv.writer(text, lineterminator="\n")
         rows.writerow(columns)
-        yield lambda row: rows.writerow([_cell(row.get(column)) for column in columns])
+        yield lambda row: rows.writerow([cell(row.get(column)) for column in columns])
 
 
 def write(folder: Folder, name: str, columns: Sequence[str], rows: Iterable[Row]) -> None:

@@ -136,13 +136,14 @@ class Sources:
         self._settings[key] = source
         return key
 
-    def _keys(self, data: Data) -> tuple[str, str]:
+    def keys(self, data: Data) -> tuple[str, str]:
+        """Of the table, and of the rows that are taken from it."""
         table = self.hash_of(datasets.source_of(data))
         rows = {key: v for key, v in data.keyed_options().items() if key in Rows.model_fields}
         return table, digest(METHOD, table, rows)
 
     def _summary(self, data: Data) -> Summary:
-        table, rows = self._keys(data)
+        table, rows = self.keys(data)
         key = digest("summary", rows, self._config.seeds[0])
         if (record := self._store.get(key)) is None:
             summary = _summarise(self.table(table), data, self._config.seeds[0])
@@ -153,7 +154,7 @@ class Sources:
         self, data: Data, pca: Pca, scaling: Scaling, budget: QubitBudget | None = None
     ) -> DataSetup:
         summary = self.summary(data)
-        setup = DataSetup(data, pca, scaling, summary, *self._keys(data), budget or QubitBudget())
+        setup = DataSetup(data, pca, scaling, summary, *self.keys(data), budget or QubitBudget())
         if isinstance(data, AdHoc):
             as_it_is = Scaling(name="none", rescale="always")
             return replace(setup, pca=Pca(components="none"), scaling=as_it_is)
@@ -194,7 +195,7 @@ class Sources:
             {
                 "name": data.title,
                 "swept": sweeps.of(dataset=data),
-                "hash": self._keys(data)[0],
+                "hash": self.keys(data)[0],
                 **asdict(self.summary(data)),
             }
             for data in self._config.dataset
