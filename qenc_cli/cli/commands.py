@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from qenc_cli.cli import using
 from qenc_cli.version import __version__
 
 if TYPE_CHECKING:
@@ -162,6 +163,10 @@ def compare(
         results = run_study(_load(path, None), options)
     outputs.reports(results.path, ranking_only=True)
     outputs.say(f"To change it, edit {path} and use: qenc run {path} --out {path.parent}")
+
+
+app.command()(using.predict)
+app.command()(using.export)
 
 
 @app.command()

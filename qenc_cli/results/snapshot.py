@@ -73,39 +73,46 @@ class Results:
             )
         return record
 
-    def _only(self, column: str, where: dict[str, Any]) -> str:
+    def matching(self, where: dict[str, Any]) -> "pd.DataFrame":
+        """The rows of `scores` that have these values."""
         rows = self.scores
         for key, value in where.items():
             if key not in rows:
                 raise InputError(f"The scores have no column `{key}`. {suggest(key, rows)}")
             rows = rows[rows[key] == value]
-        found = rows.drop_duplicates(column)
-        if len(found) != 1:
-            telling = found.loc[:, :"split"].nunique(dropna=False)
-            cure = (
-                f" Also give one of: {', '.join(telling.index[telling > 1])}." if len(found) else ""
-            )
-            raise InputError(f"{where} must pick one {column}, but picks {len(found)}.{cure}")
-        return found[column].iloc[0]
+        return rows
+
+    def only(self, column: str, where: dict[str, Any]) -> str:
+        """The key of the one `trial` or `record` that `where` picks."""
+        picked = self.matching(where).drop_duplicates(column)
+        if len(picked) != 1:
+            telling = picked.loc[:, :"split"].nunique(dropna=False)
+            others = ", ".join(telling.index[telling > 1])
+            cure = f" Also give one of: {others}." if len(picked) else ""
+            raise InputError(f"{where} must pick one {column}, but picks {len(picked)}.{cure}")
+        return picked[column].iloc[0]
 
     def predictions(self, split: str = "test", **where: Any) -> "pd.DataFrame":
         """Each row's class, prediction and probabilities, in the one cell that `where` picks."""
         import pandas as pd
 
         where["split"] = split
-        classes = pd.Index(self.record(self._only("trial", where)).facts["classes"])
-        arrays = self.record(self._only("record", where)).arrays
+        classes = pd.Index(self.record(self.only("trial", where)).facts["classes"])
+        arrays = self.record(self.only("record", where)).arrays
         rows, labels, predicted = arrays[f"{split}_rows"].T
         frame = pd.DataFrame(arrays[f"{split}_probabilities"], pd.Index(rows, name="row"), classes)
         return frame.add_prefix("p_").assign(label=classes[labels], predicted=classes[predicted])
 
     def trial(self, given: Any = None, /, **where: Any) -> "Predictor":
         """The one model that `where` picks. An encoding from Python must be `given` again."""
+        key = self.only("trial", where)
+        return self.predictor(self.record(key), key, given)
+
+    def predictor(self, fit: Record, trial: str, given: Any = None) -> "Predictor":
+        """Of a fit on the data of the trial with this key: the trial's own, or its refit."""
         from qenc_cli.results.predictor import Predictor
 
-        key = self._only("trial", where)
-        fit = self.record(key)
-        dataset = self.scores.dataset[self.scores.trial == key].iloc[0]
+        dataset = self.matching({"trial": trial}).dataset.iloc[0]
         preparation = self.record(fit.facts["preparation"])
         return Predictor(self.folder.path, dataset, fit, preparation, given)
 

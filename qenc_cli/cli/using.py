@@ -1,0 +1,77 @@
+"""The commands that put a study's model to use."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Study = Annotated[Path, Argument(metavar="DIR", help="A study's folder.")]
+Where = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN=VALUE",
+        help="Pick a model by the columns of scores.csv; repeatable. With a seed it is that stored "
+        "trial, and without one it is refitted on all rows [default: the recommended model].",
+    ),
+]
+
+
+def predict(
+    directory: Study,
+    data: Annotated[Path, Argument(help="New rows, in any format that a study reads.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The CSV file [default: standard output].")
+    ] = None,
+    where: Where = None,
+    scenario: Annotated[
+        str, Option(metavar="NAME", help="ideal, noisy, noisy_dd, hardware or hardware_dd.")
+    ] = "ideal",
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="To simulate or run on [default: the study's].")
+    ] = None,
+    shots: Annotated[
+        str | None, Option(metavar="N", help="[default: exact if ideal, else the study's]")
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Such as max_qpu_seconds=60; repeatable."),
+    ] = None,
+    yes: Annotated[bool, Option("--yes", help="Send jobs to IBM without asking.")] = False,
+    refresh: Annotated[
+        bool, Option("--refresh", help="Choose the backend and calibrations anew.")
+    ] = False,
+) -> None:
+    """Classify new rows with a study's recommended model, or with a chosen one."""
+    from qenc_cli.cli.terminal import watching
+    from qenc_cli.results.snapshot import Results
+    from qenc_cli.using.choice import choose
+    from qenc_cli.using.prediction import Running, predict_file
+
+    results = Results(directory)
+    running = Running(scenario, device, shots, tuple(changes or ()), refresh)
+    with watching(yes) as progress:
+        chosen = choose(results, where or [], progress.say)
+        text = predict_file(results, chosen, data, out, running, progress)
+    if out is None:
+        sys.stdout.write(text)
+
+
+def export(
+    directory: Study,
+    out: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where to write [default: DIR/export].")
+    ] = None,
+    where: Where = None,
+) -> None:
+    """Write a study's model as circuits, numbers and a script that needs no qenc."""
+    from qenc_cli.cli.outputs import say
+    from qenc_cli.results.snapshot import Results
+    from qenc_cli.using.choice import choose
+    from qenc_cli.using.export import export_model
+
+    folder = out or directory / "export"
+    chosen = choose(Results(directory), where or [], say)
+    names = export_model(chosen, folder, say)
+    say(f"Exported {chosen.description}.")
+    say(f"{folder} has {', '.join(names)}. To use it: python {folder / 'predict.py'} new.csv")

@@ -1,0 +1,1 @@
+"""Putting a study's model to use: on new rows, without qenc, and on hardware."""

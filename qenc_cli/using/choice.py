@@ -1,0 +1,108 @@
+"""Which of a study's models to use: the recommended one, or one that the user picks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qenc_cli.compare.answer import answer_of
+from qenc_cli.compare.names import baseline_name, model_phrase
+from qenc_cli.compare.typical import typical_position
+from qenc_cli.datasets.labels import number_text
+from qenc_cli.errors import InputError, suggest
+from qenc_cli.results.predictor import Predictor
+from qenc_cli.results.snapshot import Results
+from qenc_cli.using.refit import refit
+
+# A study is not kept waiting longer than this for a model that may never be used.
+_PATIENCE_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """`description` says which model it is, and on what it was fitted."""
+
+    predictor: Predictor
+    description: str
+
+
+def recommended_trial(results: Results) -> str | None:
+    """The key of the recommended contender's typical fit; None, if nothing beats guessing."""
+    recommended = answer_of(results)["recommended"]
+    return recommended and recommended["trial"]
+
+
+def store_refit(results: Results, say: Callable[[str], None]) -> None:
+    """Refit the recommended model on all rows, so that it can be used without the data file.
+
+    A refit that is slow, or cannot be made, is left to its first use, and `say` is told so.
+    """
+    if (trial := recommended_trial(results)) is None:
+        return
+    try:
+        if refit(results, trial, say, _PATIENCE_SECONDS) is None:
+            say("The first `qenc predict` or `qenc export` will refit the model on all rows.")
+    except InputError as error:
+        say(f"The recommended model was not refitted. {error}")
+
+
+def _where(results: Results, texts: Sequence[str]) -> dict[str, Any]:
+    """COLUMN=VALUE, with each value as the scores hold it."""
+    where = {}
+    for text in texts:
+        column, equals, wanted = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise InputError(f"--where must be COLUMN=VALUE, such as seed=3, but is `{text}`.")
+        if column not in results.scores:
+            raise InputError(
+                f"The scores have no column `{column}`. {suggest(column, results.scores)}"
+            )
+        values = results.scores[column].dropna().drop_duplicates().tolist()
+        # A column with blanks holds its whole numbers as floats.
+        known = {number_text(value): value for value in values}
+        known |= {str(value): value for value in values if isinstance(value, str)}
+        spelling = wanted if wanted in known else number_text(wanted)
+        if spelling not in known:
+            raise InputError(f"No trial has the {column} `{wanted}`. {suggest(wanted, known)}")
+        where[column] = known[spelling]
+    return where
+
+
+def _typical(results: Results, where: dict[str, Any]) -> str:
+    """Of one contender's trials, the one whose tuned values most others share."""
+    rows = results.matching(where)
+    results.only("trial", where | ({"seed": int(rows.seed.iloc[0])} if len(rows) else {}))
+    trials = rows.drop_duplicates("trial")
+    tuned = trials.tuned.fillna("").tolist() if "tuned" in trials else [""]
+    return trials.trial.iloc[typical_position(tuned)]
+
+
+def choose(results: Results, texts: Sequence[str], say: Callable[[str], None]) -> Chosen:
+    """The model that `texts`, each COLUMN=VALUE, pick; with none, the recommended one.
+
+    With a `seed` or `trial` among them it is that stored trial, and else a refit on all rows.
+    """
+    if "study" not in results.manifest:
+        raise InputError(f"{results.path} must hold the results of `qenc run` or `qenc compare`.")
+    where = _where(results, texts)
+    is_stored = bool(where.keys() & {"seed", "trial"})
+    if where:
+        trial = results.only("trial", where) if is_stored else _typical(results, where)
+    elif (recommended := recommended_trial(results)) is not None:
+        trial = recommended
+    else:
+        raise InputError(
+            f"{results.path} recommends no model, since none clearly beats guessing. To use one "
+            "all the same, pick it as with `--where encoding=NAME --where model=NAME`."
+        )
+    fit = results.record(trial) if is_stored else refit(results, trial, say)
+    assert fit is not None
+    row = results.matching({"trial": trial}).iloc[0]
+    name = f"{row.encoding} with {model_phrase(row.model)}"
+    if row.encoding == "none":
+        name = baseline_name(row.model)
+    if isinstance(tuned := row.get("tuned"), str):
+        name += f" ({tuned})"
+    how = (
+        f"as fitted for seed {row.seed}" if is_stored else f"refitted on {fit.facts['refitted_on']}"
+    )
+    return Chosen(results.predictor(fit, trial), f"{name}, {how}")
