@@ -128,6 +128,24 @@ class Formulas:
             raise InputError(f"Gate angles must be finite, but are not for the values {row}.")
         return angles
 
+    def in_numpy(self) -> list[str]:
+        """Each output as Python source, in `np` and the rows of parameter values `x`."""
+        steps, constants, outputs = (part.tolist() for part in self._code)
+        names = _NAMES.lower().split()
+
+        def source(register: int) -> str:
+            code, a, b = steps[register]
+            if code == INPUT:
+                return f"x[:, {a}]"
+            if code == CONST:
+                value = constants[register]
+                return f"({value})" if value < 0 else str(value)
+            if code <= POW:
+                return f"({source(a)} {['+', '-', '*', '/', '**'][code - ADD]} {source(b)})"
+            return f"np.{names[code]}({source(a)})"
+
+        return list(map(source, outputs))
+
     def pull_back(self, values: Array, slopes: Array) -> Array:
         """The gradient in the parameters, from the gradient in the outputs."""
         gradient = np.zeros(values.shape)
