@@ -18,6 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from qenc_cli.engine.expressions import Formulas
+
 _PACKAGE = "qenc_cli"
 _LIBRARIES = {"numpy", "qiskit", *sys.stdlib_module_names}
 _WIDTH = 100
@@ -277,6 +279,8 @@ class Script:
             return f"np.{value.__name__}"
         if isinstance(value, FunctionType):
             return self.function(value)
+        if isinstance(value, Formulas):
+            return _bracketed("lambda x: np.column_stack([", value.in_numpy(), "])")
         if callable(value) and id(value) not in self._copies:
             raise Uncopyable(f"the Python function `{getattr(value, '__name__', value)}`")
         copy = self._copies.get(id(value), _Copy())
