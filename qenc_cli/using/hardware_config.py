@@ -73,6 +73,8 @@ def _sized(winner: dict[str, Any], train: int | None, samples: int, shots: int) 
         "dataset": winner["dataset"] | ({"train_size": train} if train else {}),
         "scenario": [{"name": name, "splits": ["test"], "samples": samples} for name in scenarios],
         "shots": shots,
+        # They would be scored on other rows.
+        "baselines": False,
         "backend": "least_busy",
         "max_qpu_seconds": FREE_SECONDS,
     }
