@@ -1,6 +1,7 @@
 """The commands and their arguments."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -162,7 +163,9 @@ def compare(
     with _options(path.parent, jobs, scheduler) as options:
         results = run_study(_load(path, None), options)
     outputs.reports(results.path, ranking_only=True)
-    outputs.say(f"To change it, edit {path} and use: qenc run {path} --out {path.parent}")
+    using.prepare(results)
+    again = shlex.join(["qenc", "run", str(path), "--out", str(path.parent)])
+    outputs.say(f"To change the study, edit {path.name} and use: {again}")
 
 
 app.command()(using.predict)

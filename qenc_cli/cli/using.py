@@ -1,10 +1,16 @@
 """The commands that put a study's model to use."""
 
+import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+from qenc_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from qenc_cli.results.snapshot import Results
 
 Study = Annotated[Path, Argument(metavar="DIR", help="A study's folder.")]
 Where = Annotated[
@@ -75,3 +81,19 @@ def export(
     names = export_model(chosen, folder, say)
     say(f"Exported {chosen.description}.")
     say(f"{folder} has {', '.join(names)}. To use it: python {folder / 'predict.py'} new.csv")
+
+
+def prepare(results: "Results") -> None:
+    """Make the recommended model ready for use, and say how to use it."""
+    from qenc_cli.cli.outputs import say
+    from qenc_cli.using.choice import store_refit
+    from qenc_cli.using.hardware_config import write_hardware_config
+
+    if not store_refit(results, say):
+        return
+    folder = shlex.quote(str(results.path))
+    say(f"To use the recommended model: qenc predict {folder} NEW_ROWS, or qenc export {folder}")
+    try:
+        say(f"To try it on IBM hardware, within the free plan: {write_hardware_config(results)}")
+    except InputError as error:
+        say(f"No config for hardware was written. {error}")

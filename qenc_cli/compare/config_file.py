@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -111,15 +110,4 @@ def write_config(asked: Comparison, options: Options) -> Path:
         # Without the file's size, which may change under the same config.
         raw.setdefault("about", f"{about}.")
     raw["describes"] = str(Claim.of(loading.load(raw), data_only=True))
-    return _write_beside_others(folder, _HEADING + yaml_file.dump(raw))
-
-
-def _write_beside_others(folder: Folder, text: str) -> Path:
-    with folder.locked():
-        for attempt in count(1):
-            path = folder.path / f"compare{(f'-{attempt}' if attempt > 1 else '')}.yaml"
-            if not path.exists():
-                folder.write(path.name, text)
-            if path.read_bytes() == text.encode():
-                break
-    return path
+    return folder.write_config("compare", _HEADING + yaml_file.dump(raw))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -127,6 +128,17 @@ class Folder:
         if ANSWER in self._written:
             (self.path / ANSWER).unlink(missing_ok=True)
         self.removed_report |= self.remove_others(REPORT, set())
+
+    def write_config(self, stem: str, text: str) -> Path:
+        """A file of that name that says anything else is left as it is, and this one numbered."""
+        with self.locked():
+            for attempt in count(1):
+                path = self.path / (f"{stem}-{attempt}.yaml" if attempt > 1 else f"{stem}.yaml")
+                if not path.exists():
+                    self.write(path.name, text)
+                if path.read_bytes() == text.encode():
+                    break
+        return path
 
     def write(self, name: str, contents: str | bytes) -> None:
         with self.writing(name) as file:

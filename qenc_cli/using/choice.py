@@ -31,18 +31,20 @@ def recommended_trial(results: Results) -> str | None:
     return recommended and recommended["trial"]
 
 
-def store_refit(results: Results, say: Callable[[str], None]) -> None:
+def store_refit(results: Results, say: Callable[[str], None]) -> bool:
     """Refit the recommended model on all rows, so that it can be used without the data file.
 
     A refit that is slow, or cannot be made, is left to its first use, and `say` is told so.
+    The result is whether any model is recommended.
     """
     if (trial := recommended_trial(results)) is None:
-        return
+        return False
     try:
         if refit(results, trial, say, _PATIENCE_SECONDS) is None:
             say("The first `qenc predict` or `qenc export` will refit the model on all rows.")
     except InputError as error:
         say(f"The recommended model was not refitted. {error}")
+    return True
 
 
 def _where(results: Results, texts: Sequence[str]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """A small config that takes a study's winner to hardware within IBM's free plan."""
 
 import shlex
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -115,12 +114,6 @@ def write_hardware_config(results: Results) -> str | None:
     out = home.with_name(f"{home.name}-hardware")
     group = planned(results, trial)[1]
     raw = _largest_that_fits(group, results.record(trial), folder.path)
-    text = (_HEADING.format(seconds=FREE_SECONDS) + yaml_file.dump(raw)).encode()
-    with folder.locked():
-        for attempt in count(1):
-            name = f"hardware-{attempt}.yaml" if attempt > 1 else "hardware.yaml"
-            if not (folder.path / name).exists():
-                folder.write(name, text)
-            if (folder.path / name).read_bytes() == text:
-                break
+    text = _HEADING.format(seconds=FREE_SECONDS) + yaml_file.dump(raw)
+    name = folder.write_config("hardware", text).name
     return shlex.join(["qenc", "run", str(results.path / name), "--out", str(out)])
