@@ -228,12 +228,22 @@ class Bloch(Question):
 Correction = Callable[[Array, Sequence[Array]], Array]
 
 
+@dataclass(frozen=True)
+class Copy:
+    """Which of `count` copies of a circuit is meant, and the shots that they have between them."""
+
+    index: int = 0
+    count: int = 1
+    all_shots: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     """A question about some rows. With `symmetric`, both sides are the same rows.
 
     Models state the rows and `rng`. The rest is filled in by the wrappers of a backend: `shots`
-    (None for the exact answer), the `sequence` of dynamical decoupling, and a readout `correction`.
+    (None for the exact answer), the `sequence` of dynamical decoupling, a readout `correction`,
+    and the `copy` on the chip.
     """
 
     question: Question
@@ -244,3 +254,4 @@ class Request:
     shots: int | None = None
     sequence: str | None = None
     correction: Correction | None = None
+    copy: Copy = field(default_factory=Copy)
