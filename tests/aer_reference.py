@@ -41,7 +41,9 @@ def outcomes(backend, circuit, values):
     read = [measured[bit] for bit in sorted(measured)]
     small.save_probabilities([active.index(qubit) for qubit in read])
     binds = dict(zip(circuit.parameters, np.transpose(values), strict=True))
-    job = _simulator(backend, active).run(small, parameter_binds=[binds], shots=1)
+    job = _simulator(backend, active).run(
+        small, parameter_binds=[binds] if binds else None, shots=1
+    )
     confusion = np.ones((1, 1))
     for qubit in read:
         facts = backend.properties().qubit_property(qubit)

@@ -89,7 +89,7 @@ def run(
 
         with _options(out, jobs, scheduler, refresh) as options:
             found = preview(loaded, options)
-        return outputs.preview(found, loaded.general.max_qpu_seconds)
+        return outputs.preview(found)
     from qenc_cli.study.runner import Unfinished, run_study
 
     try:

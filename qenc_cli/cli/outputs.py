@@ -68,7 +68,7 @@ def reports(directory: Path, ranking_only: bool = False) -> None:
         raise type(faults[0])("\n".join(map(str, faults)))
 
 
-def preview(plan: "Preview", limit: float | None) -> None:
+def preview(plan: "Preview") -> None:
     lines = {name: f"{len(values):,}: {joined(values)}" for name, values in plan.axes.items()}
     minutes = plan.seconds / 60
     time = (
@@ -87,4 +87,4 @@ def preview(plan: "Preview", limit: float | None) -> None:
     out.print(pairs(lines), soft_wrap=True)
     if plan.bill:
         out.print(f"\nOn hardware, at most:\n{pairs(plan.bill.lines())}", soft_wrap=True)
-        plan.bill.require_within(limit)
+        plan.bill.require_within()

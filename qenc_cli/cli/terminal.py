@@ -12,7 +12,7 @@ from rich.progress import Progress as Bars
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from qenc_cli.execution.billing import Bill
+from qenc_cli.execution.budget import Bill
 from qenc_cli.report.document import Block, Table
 from qenc_cli.report.words import printable
 from qenc_cli.study.progress import Progress

@@ -51,7 +51,7 @@ class General(Settings):
     reference: File | None = option(None, "a CSV file of published figures to show")
     backend: str = option("least_busy", "the IBM machine for the hardware scenarios")
     instance: str | None = option(None, "the IBM instance; a paid one is used only if named here")
-    max_qpu_seconds: Positive | None = option(None, "refuse a study that would take longer")
+    max_qpu_seconds: Positive | None = option(None, "the most for all of a study's jobs together")
 
 
 class ShotCount(Settings):

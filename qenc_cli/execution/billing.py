@@ -1,127 +1,128 @@
-"""What work on a QPU will cost, and the approval without which nothing is sent."""
+"""What work on a QPU will cost, by IBM's formula."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from qenc_cli.errors import InputError, RunError
+from qenc_cli.errors import InputError
 
-# IBM's documented limit for a job, and its rule of thumb for usage.
+if TYPE_CHECKING:
+    from qenc_cli.execution.calibration import Calibration
+
+# IBM's documented limit for a job, the overhead of one, and most machines' wait between shots.
 MAX_EXECUTIONS = 10_000_000
-_SECONDS_A_JOB = 2.0
-_SECONDS_AN_EXECUTION = 0.35e-3
+SECONDS_A_JOB = 2.0
+USUAL_REP_DELAY = 250e-6
+
+
+def qpu_seconds(
+    circuits: int, shots: int, duration: float, calibration: "Calibration | None" = None
+) -> float:
+    """The QPU time that IBM charges for circuits that are sent together.
+
+    Args:
+        circuits: How many there are.
+        shots: Of each.
+        duration: Of one circuit with its readout, in seconds: `schedule(…).seconds`.
+        calibration: The chip, for its wait between shots. By default that is the usual 250 µs.
+
+    Example:
+        >>> round(qpu_seconds(1000, 400, 5e-6))
+        104
+    """
+    between = calibration.between_shots if calibration else USUAL_REP_DELAY
+    return Usage.together({Load(shots, between + duration): circuits}).seconds
+
+
+@dataclass(frozen=True)
+class Load:
+    """A kind of circuit, whose `shots` are shared among `copies` that run side by side.
+
+    `seconds` is the time from one execution to the next. `fidelity` is the predicted mean over the
+    copies, and `best_fidelity` that of the first copy alone.
+    """
+
+    shots: int
+    seconds: float
+    width: int = 1
+    sequence: str | None = None
+    copies: int = 1
+    fidelity: float = 1.0
+    best_fidelity: float = 1.0
+
+    @property
+    def executions(self) -> int:
+        return -(-self.shots // self.copies)
+
+    @property
+    def job_kind(self) -> tuple[int, str | None]:
+        """Circuits that agree in this can share a job."""
+        return self.executions, self.sequence
+
+
+def job_capacity(executions: int) -> int:
+    """How many circuits a job holds, if each is executed so often."""
+    if executions > MAX_EXECUTIONS:
+        raise InputError(
+            f"On hardware `shots` must be at most {MAX_EXECUTIONS:,} a copy, but is {executions:,}."
+        )
+    return MAX_EXECUTIONS // executions
 
 
 @dataclass(frozen=True)
 class Usage:
-    """An execution is one shot of one circuit."""
+    """So many `jobs`, which hold so many circuits of each of the `loads`."""
 
     jobs: int = 0
-    circuits: int = 0
-    executions: int = 0
+    loads: Counter[Load] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, circuits: int, shots: int) -> "Usage":
-        """Of circuits that can share their jobs."""
-        if shots > MAX_EXECUTIONS:
-            raise InputError(
-                f"On hardware `shots` must be at most {MAX_EXECUTIONS:,}, but is {shots:,}."
-            )
-        return cls(-(-circuits // (MAX_EXECUTIONS // shots)), circuits, circuits * shots)
+    def together(cls, loads: Mapping[Load, int]) -> "Usage":
+        """Of circuits that are sent at once, and so share their jobs."""
+        kinds: Counter[tuple[int, str | None]] = Counter()
+        for load, circuits in loads.items():
+            kinds[load.job_kind] += circuits
+        jobs = sum(-(-count // job_capacity(each)) for (each, _), count in kinds.items())
+        return cls(jobs, +Counter(loads))
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.jobs + other.jobs,
-            self.circuits + other.circuits,
-            self.executions + other.executions,
-        )
+        return Usage(self.jobs + other.jobs, self.loads + other.loads)
 
     def __mul__(self, times: int) -> "Usage":
-        return Usage(self.jobs * times, self.circuits * times, self.executions * times)
+        loads = Counter({load: circuits * times for load, circuits in self.loads.items()})
+        return Usage(self.jobs * times, +loads)
 
-    def beyond(self, other: "Usage") -> "Usage":
-        left = self + other * -1
-        return (
-            Usage(max(1, left.jobs), left.circuits, left.executions)
-            if left.circuits > 0
-            else Usage()
-        )
+    def beyond(self, done: "Usage") -> "Usage":
+        """What is left of a forecast, whose circuits may differ in length from those that ran."""
+        unmatched: Counter[tuple[int, int, str | None]] = Counter()
+        for load, circuits in done.loads.items():
+            unmatched[load.width, load.shots, load.sequence] += circuits
+        left: Counter[Load] = Counter()
+        for load, circuits in self.loads.items():
+            matched = min(circuits, unmatched[load.width, load.shots, load.sequence])
+            unmatched[load.width, load.shots, load.sequence] -= matched
+            left[load] = circuits - matched
+        return Usage(max(1, self.jobs - done.jobs), +left) if +left else Usage()
+
+    def with_copies(self, copies: Callable[[Load], int]) -> "Usage":
+        """The same work, if each kind of circuit had so many copies."""
+        loads: Counter[Load] = Counter()
+        for load, circuits in self.loads.items():
+            loads[replace(load, copies=copies(load))] += circuits
+        return Usage(self.jobs, loads)
+
+    def total(self, of: Callable[[Load], float]) -> float:
+        return sum(of(load) * circuits for load, circuits in self.loads.items())
+
+    @property
+    def circuits(self) -> int:
+        return self.loads.total()
+
+    @property
+    def shots(self) -> int:
+        return int(self.total(lambda load: load.shots))
 
     @property
     def seconds(self) -> float:
-        return self.jobs * _SECONDS_A_JOB + self.executions * _SECONDS_AN_EXECUTION
-
-    def what_fits(self, seconds: float) -> str:
-        share = (seconds - self.jobs * _SECONDS_A_JOB) / (self.executions * _SECONDS_AN_EXECUTION)
-        if (shots := int(share * self.executions / self.circuits)) < 1:
-            return f"Not even one shot a circuit would fit in {self.jobs:,} jobs."
-        return (
-            f"{shots:,} `shots` a circuit would fit, or {share:.0%} of the rows (`samples`) or "
-            "`seeds`."
-        )
-
-
-@dataclass(frozen=True)
-class Bill:
-    backend: str
-    usage: Usage
-    instance: str | None = None
-    quota: float | None = None
-
-    def lines(self) -> dict[str, str]:
-        usage = self.usage
-        lines = {
-            "Backend": self.backend,
-            "Jobs": f"{usage.jobs:,}",
-            "Circuits": f"{usage.circuits:,}",
-            "Shots": (
-                f"{usage.executions:,} in all, {usage.executions / usage.circuits:,.0f} a circuit"
-            ),
-            "Estimated QPU time": f"{usage.seconds:,.0f} s",
-        }
-        if self.instance:
-            quota = "no limit stated" if self.quota is None else f"{self.quota:,.0f} s"
-            lines |= {"Instance": self.instance, "Remaining quota": quota}
-        return lines
-
-    def require_within(self, limit: float | None) -> None:
-        limits = {"`max_qpu_seconds`": limit, "the remaining quota": self.quota}
-        known = {name: seconds for name, seconds in limits.items() if seconds is not None}
-        if known and self.usage.seconds > known[name := min(known, key=known.__getitem__)]:
-            raise InputError(
-                f"Nothing was sent: the {self.usage.circuits:,} circuits would take about "
-                f"{self.usage.seconds:,.0f} s on {self.backend}, but {name} is "
-                f"{known[name]:,.0f} s. {self.usage.what_fits(known[name])}"
-            )
-
-
-class Declined(RunError):
-    pass
-
-
-class Budget:
-    """Asks once for a whole run. `foreseen` is all that the run may request, paid for or not."""
-
-    def __init__(
-        self, confirm: Callable[[Bill], bool], limit: float | None, foreseen: Usage
-    ) -> None:
-        self._confirm = confirm
-        self.limit = limit
-        self._foreseen = foreseen
-        self._requested = Usage()
-        self._approved = 0
-        self._spent = 0.0
-
-    def note(self, requested: Usage) -> None:
-        self._requested += requested
-
-    def spend(self, now: Usage, bill: Callable[[Usage], Bill]) -> None:
-        if now.executions > self._approved:
-            whole = bill(now + self._foreseen.beyond(self._requested))
-            whole.require_within(self.limit and max(0.0, self.limit - self._spent))
-            if not self._confirm(whole):
-                raise Declined(
-                    "Nothing was sent to IBM. To send it, answer yes at a terminal or pass `--yes`."
-                )
-            self._approved = whole.usage.executions
-        self._approved -= now.executions
-        self._spent += now.seconds
+        return self.jobs * SECONDS_A_JOB + self.total(lambda load: load.executions * load.seconds)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from qenc_cli.config.scenarios import Chip, Device
 from qenc_cli.config.study import Config
-from qenc_cli.execution.billing import Bill
+from qenc_cli.execution.budget import Bill
+from qenc_cli.execution.calibration_keys import calibration_key
 from qenc_cli.execution.ibm.account import Account
 from qenc_cli.store.folder import Folder
 from qenc_cli.store.ledger import Ledger
@@ -54,10 +55,10 @@ class Devices:
             return asked
         pinned = self.ledger.pins.get(asked, {}).get("backend")
         # Leaving a backend that still has our jobs would buy them a second time elsewhere.
-        is_awaited = any(one["backend"] == pinned for one in self.ledger.open.values())
+        is_awaited = any(job["backend"] == pinned for job in self.ledger.open.values())
         if self._offline or (pinned and (is_awaited or not self._refresh)):
             return pinned or asked
-        return self.account.backend(asked).name
+        return self.account.least_busy()
 
     def named(self, device: Device) -> Device:
         """With its calibration at hand, and the backend under its real name."""
@@ -74,9 +75,10 @@ class Devices:
             return record.facts
         # A live calibration cannot be had again, so its latest sound copy stands in.
         copies = (self._folder.path / "calibrations").glob(f"{glob.escape(name)}-*.json")
-        for path in sorted(copies, key=lambda one: -one.stat().st_mtime_ns):
+        for path in sorted(copies, key=lambda copy: -copy.stat().st_mtime_ns):
             with suppress(ValueError):
-                if path.stem.endswith(digest(facts := json.loads(path.read_bytes()))[:8]):
+                facts = json.loads(path.read_bytes())
+                if isinstance(facts, dict) and path.stem.endswith(calibration_key(facts)[:8]):
                     self._new.add(name)
                     return facts
         return None
@@ -85,14 +87,14 @@ class Devices:
         if not self._refresh and (pinned := self._pinned(name)):
             self.facts[name] = pinned
         elif name.startswith("fake_") or not self._offline:
-            from qenc_cli.execution.calibration import describe, snapshot
+            from qenc_cli.execution.calibration import snapshot
 
             is_snapshot = name.startswith("fake_")
             self.facts[name] = (
-                snapshot(name) if is_snapshot else describe(self.account.backend(name))
+                snapshot(name) if is_snapshot else self.account.calibration(name).facts
             )
             self._new.add(name)
-        self.keys[name] = digest(self.facts.get(name))
+        self.keys[name] = calibration_key(self.facts.get(name))
 
     def calibration(self, device: Device | None) -> "Calibration | None":
         from qenc_cli.execution.calibration import Calibration

@@ -1,7 +1,8 @@
 """What was sent to IBM and what came back. It is only ever appended to, since it cost QPU time.
 
-Each line is a checksum and an event: a `pin` of the backend, a `submission`, the `job` that it
-became, and that job's `counts` or `failure`.
+Each line is a checksum and an event: a `pin` of the backend or of a number of copies, a
+`submission`, the `job` that it became, that job's `counts` or `failure`, and its `charge` if IBM
+stated that only later.
 """
 
 import json
@@ -9,9 +10,26 @@ import os
 import uuid
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 Event = dict[str, Any]
+
+
+class Counts(NamedTuple):
+    """How often each outcome of a circuit came, and the job and the part of it that it ran in."""
+
+    by_copy: list[dict[str, int]]
+    job: str
+    part: Event
+
+
+def keys_of(job: Event) -> list[str]:
+    return [key for part in job["parts"] for key in part["keys"]]
+
+
+def copies_of(part: Event) -> list[Event]:
+    """Each copy's `qubits` and `readout`. A part in the first format is its own only copy."""
+    return part.get("copies", [part])
 
 
 class Ledger:
@@ -22,8 +40,9 @@ class Ledger:
         # Submissions that have neither counts nor a failure yet, by tag.
         self.open: dict[str, Event] = {}
         self.failures: list[Event] = []
-        # For each circuit, its counts and the event that brought them.
-        self.counts: dict[str, tuple[dict[str, int], Event]] = {}
+        # Jobs that brought counts or failed, by their ids.
+        self.ended: dict[str, Event] = {}
+        self.counts: dict[str, Counts] = {}
         for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
             checksum, _, text = line[1:-1].partition(b", ")
             if checksum == b"%d" % zlib.crc32(text) and text:
@@ -39,9 +58,17 @@ class Ledger:
         elif kind == "job" and event["tag"] in self.open:
             self.open[event["tag"]] |= {"job": event["job"]}
         elif kind == "counts":
-            self.counts |= {key: (counts, event) for key, counts in event["counts"].items()}
+            for part in event["parts"]:
+                for key in part["keys"]:
+                    counts = event["counts"][key]
+                    by_copy = counts if isinstance(counts, list) else [counts]
+                    self.counts[key] = Counts(by_copy, event["job"], part)
+        elif kind == "charge" and event["job"] in self.ended:
+            self.ended[event["job"]] |= {name: event[name] for name in ("seconds", "units")}
         elif kind == "failure":
             self.failures.append(event)
+        if kind in ("counts", "failure"):
+            self.ended[event["job"]] = event
         if kind in ("counts", "failure", "unsent"):
             self.open.pop(event["tag"], None)
 

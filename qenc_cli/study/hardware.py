@@ -1,18 +1,22 @@
 """A study's work on hardware: any training there, and then all its scores in one batch."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from qenc_cli.execution.backends.base import Backend, JobFailed
+from qenc_cli.execution.backends.base import Backend, JobFailed, placeholder, unwrapped
 from qenc_cli.execution.billing import Usage
+from qenc_cli.execution.budget import Bill
+from qenc_cli.execution.questions import Request
 from qenc_cli.study.plan.costs import Cost
 from qenc_cli.study.plan.pending import Failures, due_scores, unfitted
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 from qenc_cli.study.trials import fitting, scoring
 from qenc_cli.study.workspace import Workspace
 from qenc_cli.workers.tasks import one_blas_thread
+
+# Requests that are sent together, each with its backend.
+_Round = list[tuple[Backend, Request]]
 
 
 def _to_train(workspace: Workspace, group: TrialGroup) -> list[int]:
@@ -37,26 +41,66 @@ def _at_its_largest(workspace: Workspace, group: TrialGroup) -> TrialGroup:
     return replace(group, setup=replace(setup, summary=replace(setup.summary, **sizes)))
 
 
-def forecast(workspace: Workspace, groups: Sequence[TrialGroup]) -> Usage:
-    """The most that the missing work can ask for, known with no account and no training."""
+def _evaluations(workspace: Workspace, group: TrialGroup) -> list[scoring.Evaluation]:
+    """The missing scores of the seeds that are fitted."""
+    unscored = _to_score(workspace, group)
+    seeds = dict.fromkeys(seed for seed, _ in unscored)
+    fits = {seed: fit for seed in seeds if (fit := workspace.store.get(group.fit_key(seed)))}
+    if not fits:
+        return []
+    due = [(seed, cell) for seed, cell in unscored if seed in fits]
+    table = workspace.sources.table(group.setup.table)
+    return scoring.evaluations(table, group, fits, due, _backends(workspace, [group]))
+
+
+def _rounds(workspace: Workspace, groups: Sequence[TrialGroup]) -> list[tuple[_Round, int]]:
+    """What the missing work will send, and how often. Without a fit, that is an upper bound."""
     devices = workspace.devices
-    usage = Usage()
-    scored: Counter[Backend] = Counter()
+    rounds: list[tuple[_Round, int]] = []
+    scored: _Round = []
     for group in groups:
-        seeds = _to_train(workspace, group)
-        due = _to_score(workspace, group)
-        if not (seeds or due):
+        for evaluation in _evaluations(workspace, group):
+            scored += [(evaluation.backend, request) for request in evaluation.requests]
+        if not (group.uses_hardware and (seeds := unfitted(workspace.store, group))):
             continue
         cost = Cost(_at_its_largest(workspace, group), devices)
-        if seeds:
+        question = cost.model.question
+        assert question is not None
+        experiments = len(question.experiments)
+        if group.training_cell.scenario.is_hardware:
             circuits, passes = cost.model.training_circuits(cost.n_train)
             # Seeds share their jobs, unless tuning gives them different circuits.
             apart = len(seeds) if group.space else 1
-            step = group.training_cell.backend(devices).usage(circuits * len(seeds) // apart)
-            usage += step * (passes * apart)
-        for _, cell in due:
-            scored[cell.backend(devices)] += cost.scoring_circuits(cell)
-    return sum((backend.usage(circuits) for backend, circuits in scored.items()), usage)
+            step = placeholder(question, circuits * len(seeds) // apart // experiments)
+            rounds.append(([(group.training_cell.backend(devices), step)], passes * apart))
+        # Readout mitigation is arithmetic on the same counts.
+        cells = {
+            (seed, cell.scenario.changed(readout_mitigation=False, label=None), cell.shots): cell
+            for seed, cell in _to_score(workspace, group)
+            if seed in seeds
+        }
+        for cell in cells.values():
+            pairs = cost.scoring_circuits(cell) // experiments
+            scored.append((cell.backend(devices), placeholder(question, pairs)))
+    return [*rounds, (scored, 1)]
+
+
+def forecast(workspace: Workspace, groups: Sequence[TrialGroup]) -> Usage:
+    """The most that the missing work can ask for, known with no account and no training."""
+    usage = Usage()
+    for jobs, times in _rounds(workspace, groups):
+        for backend, requests in unwrapped(jobs).items():
+            usage += backend.usage(requests) * times
+    return usage
+
+
+def forecast_bill(workspace: Workspace, groups: Sequence[TrialGroup]) -> Bill | None:
+    """The bill for `forecast`, if anything is to be sent."""
+    usage = forecast(workspace, groups)
+    bill = next(iter(_backends(workspace, groups).values())).bill(usage) if usage.jobs else None
+    # A forecast of training has all its steps, those that are paid for too.
+    is_training = any(_to_train(workspace, group) for group in groups)
+    return replace(bill, spent=0.0) if bill and is_training else bill
 
 
 def _backends(workspace: Workspace, groups: Sequence[TrialGroup]) -> dict[str, Backend]:
@@ -68,8 +112,9 @@ def _backends(workspace: Workspace, groups: Sequence[TrialGroup]) -> dict[str, B
 
 def connect(workspace: Workspace, groups: Sequence[TrialGroup]) -> None:
     """Fail before any training, if circuits are to be sent and cannot be."""
-    if forecast(workspace, groups).circuits:
-        next(iter(_backends(workspace, groups).values())).connect()
+    jobs = [job for its_jobs, _ in _rounds(workspace, groups) for job in its_jobs]
+    for backend, requests in unwrapped(jobs).items():
+        backend.connect(requests)
 
 
 def run(workspace: Workspace, groups: Sequence[TrialGroup], failures: Failures) -> None:
@@ -81,21 +126,15 @@ def run(workspace: Workspace, groups: Sequence[TrialGroup], failures: Failures) 
     planned: list[scoring.Evaluation] = []
     with one_blas_thread():
         for group in groups:
-            seeds = _to_train(workspace, group)
-            unscored = _to_score(workspace, group)
-            if not (seeds or unscored):
-                continue
-            table = workspace.sources.table(group.setup.table)
             try:
-                if seeds:
+                if seeds := _to_train(workspace, group):
+                    table = workspace.sources.table(group.setup.table)
                     backend = backends[group.training_cell.key]
                     store.put_missing(fitting.fit(table, group, seeds, backend))
             except JobFailed as failure:
                 for seed in seeds:
                     failures.add(group, seed, None, str(failure))
-            fits = {seed: fit for seed in group.seeds if (fit := store.get(group.fit_key(seed)))}
-            due = [(seed, cell) for seed, cell in unscored if seed in fits]
-            planned += scoring.evaluations(table, group, fits, due, backends)
+            planned += _evaluations(workspace, group)
         for evaluation, answers in zip(planned, scoring.answered(planned), strict=True):
             try:
                 store.put_missing(evaluation.records(answers))

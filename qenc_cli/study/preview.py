@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from joblib import cpu_count
 
 from qenc_cli.config.study import Config
-from qenc_cli.execution.billing import Bill
-from qenc_cli.study.hardware import forecast
+from qenc_cli.execution.budget import Bill
+from qenc_cli.study.hardware import forecast_bill
 from qenc_cli.study.plan.costs import Cost
 from qenc_cli.study.plan.pending import due_scores, unfitted
 from qenc_cli.study.runner import unfinished
@@ -59,7 +59,6 @@ def preview(config: Config, options: Options) -> Preview:
     workers = max(1, min(options.jobs or cpu_count(), int(seconds / 6) + 1))
     all_trials = sum(len(group.seeds) for group in grid.groups)
     all_scores = sum(len(group.cells_of(seed)) for group in grid.groups for seed in group.seeds)
-    usage = forecast(workspace, groups)
     return Preview(
         {name: list(values) for name, values in axes.items() if values},
         (all_trials - fits, all_trials),
@@ -67,5 +66,5 @@ def preview(config: Config, options: Options) -> Preview:
         _START_SECONDS * bool(groups) + seconds / workers,
         workers * (_PROCESS_BYTES + memory),
         workers,
-        Bill(workspace.devices.backend_name, usage) if usage.circuits else None,
+        forecast_bill(workspace, groups),
     )

@@ -1,6 +1,6 @@
 """How long work tells its caller what is happening. The command line overrides this silence."""
 
-from qenc_cli.execution.billing import Bill
+from qenc_cli.execution.budget import Bill
 
 
 class Progress:

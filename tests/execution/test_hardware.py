@@ -1,92 +1,23 @@
 import os
+import re
 import shutil
 import signal
 import socket
 import sys
 import threading
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from processes import Qenc, config_file, csvs, qenc
+from hardware_studies import FEW, SMALL, run, scores, small, start
+from processes import csvs, qenc
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
-from standin import TOKEN, StandIn
+from standin import TOKEN, skip_sleeps
 
-import qenc_cli
-from qenc_cli.execution.billing import Bill, Budget, Usage
 from qenc_cli.execution.ibm.circuits import sweeps
 from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.store.ledger import Ledger
-
-FEW = {"splits": ["test"], "samples": 6}
-SMALL = {
-    "dataset": {"name": "iris", "classes": ["setosa", "virginica"]},
-    "pca": 2,
-    "encoding": "rotation",
-    "scenario": [{"name": "hardware", **FEW}, {"name": "hardware_dd", **FEW}],
-    "shots": 200,
-    "seeds": 1,
-    "baselines": False,
-}
-
-
-@pytest.fixture
-def ibm():
-    standin = StandIn()
-    yield standin
-    standin.close()
-
-
-def small(**keys):
-    return config_file(**SMALL | keys)
-
-
-def scores():
-    return qenc_cli.load("results/study").scores
-
-
-def test_the_hardware_config_matches_its_simulation(ibm):
-    done = qenc("run", "mnist36-hardware", "--yes", env=ibm.env)
-    assert all(text in done.err for text in ("ibm_quiet", "2,244", "406 s", "600 s", "free plan"))
-    assert len(ibm.batches) == 1
-    assert [job.posted["session_id"] for job in ibm.jobs] == ["batch1", "batch1"]
-    used = {
-        frozenset(circuit.find_bit(qubit).index for item in circuit.data for qubit in item.qubits)
-        for job in ibm.jobs
-        for circuit in job.circuits
-    }
-    assert [len(qubits) for qubits in used] == [5]
-    pulses = [job.circuits[0].count_ops().get("x", 0) for job in ibm.jobs]
-    assert pulses[1] > pulses[0] + 10
-
-    results = qenc_cli.load("results/mnist36-hardware")
-    rows = results.scores.query("split == 'train' and encoding != 'none'").set_index(
-        ["scenario", "encoding"]
-    )
-    for real, simulated in (("hardware", "noisy"), ("hardware_dd", "noisy_dd")):
-        assert set(rows.device[real]) == set(rows.device[simulated]) == {"ibm_quiet"}
-        # Four standard errors of a difference between two means of 374 × 512 shots.
-        np.testing.assert_allclose(
-            rows.p_zero[real], rows.p_zero[simulated], atol=4 * (0.5 / 374 / 512) ** 0.5
-        )
-        np.testing.assert_allclose(
-            rows.accuracy[real], rows.accuracy[simulated], atol=3 * (0.5 / 187) ** 0.5
-        )
-    assert set(rows.job_ids["hardware"]) == {"job0"}
-    assert rows.calibration["hardware"].str.startswith("2025-02-26").all()
-    assert rows.qpu_seconds.sum() == pytest.approx(sum(job.seconds for job in ibm.jobs))
-    assert list(results.path.glob("calibrations/ibm_quiet-*.json"))
-
-    report = qenc("report").out
-    assert "qenc, ibm_quiet" in report
-    assert report.count("qenc, ibm_quiet") == report.count("qenc, simulated ibm_quiet") == 2
-    assert "on ibm_quiet (training rows)" in report
-    opening_table = next(line for line in report.splitlines() if line.startswith("Encoding "))
-    assert "Ideal → hardware on ibm_quiet (187 training rows, 1 seed)" in opening_table
-    files = [path for path in Path().rglob("*") if path.is_file()]
-    assert not [path for path in files if TOKEN.encode() in path.read_bytes()]
 
 
 def test_every_model_runs_on_hardware_with_mitigation(ibm):
@@ -100,7 +31,7 @@ def test_every_model_runs_on_hardware_with_mitigation(ibm):
         shots=2000,
         dataset=SMALL["dataset"] | {"train_size": 8},
     )
-    qenc("run", config, "--yes", env=ibm.env)
+    run(ibm, config)
     rows = scores().query("scenario == 'hardware'")
     assert len(rows) == 6
     assert (rows.deviation < 0.06).all()
@@ -134,27 +65,28 @@ def test_a_terminal_is_asked(ibm, answer, status, jobs):
 
 
 def test_a_dry_run_needs_no_account_and_writes_nothing():
-    done = qenc("run", "mnist36-hardware", "--dry-run")
-    assert all(text in done.out for text in ("least_busy", "2,244", "406 s"))
+    done = qenc("run", small(), "--dry-run")
+    assert all(text in done.out for text in ("least_busy", "4,800 in all", "5 s"))
     assert not Path("results").exists()
 
 
 def test_too_much_is_refused_with_what_would_fit(ibm):
-    done = qenc("run", small(max_qpu_seconds=5), "--yes", env=ibm.env, status=2)
-    assert "`max_qpu_seconds` is 5 s. 119 `shots`" in done.err
-    ibm.quota = 5
-    assert "remaining quota is 5 s" in qenc("run", small(), "--yes", env=ibm.env, status=2).err
+    refusal = run(ibm, small(max_qpu_seconds=12, shots=2000), status=2).err
+    shots = re.search(r"`max_qpu_seconds` is 12 s. (\d+) `shots`", refusal)[1]
+    ibm.quota = 12
+    assert "remaining quota is 12 s" in run(ibm, small(shots=2000), status=2).err
     assert not ibm.jobs
-    qenc("run", small(shots=119), "--yes", env=ibm.env)
+    run(ibm, small(max_qpu_seconds=12, shots=int(shots)))
+    assert 9 <= ibm.charged <= 12
 
 
 def test_a_paid_instance_is_used_only_when_named(ibm):
     ibm.plans = ["premium"]
-    assert "paid instance" in qenc("run", small(), "--yes", env=ibm.env, status=2).err
+    assert "paid instance" in run(ibm, small(), status=2).err
     ibm.plans = ["premium", "open"]
-    qenc("run", small(), "--yes", env=ibm.env)
+    run(ibm, small())
     assert all(":open:" in job.instance for job in ibm.jobs)
-    done = qenc("run", small(instance="my-premium", shots=100), "--yes", env=ibm.env)
+    done = run(ibm, small(instance="my-premium", shots=100))
     assert "PAID" in done.err
     assert ":premium:" in ibm.jobs[-1].instance
 
@@ -178,11 +110,12 @@ def test_a_bad_account_or_backend_stops_before_training(ibm, token, keys, messag
 @pytest.mark.parametrize("stop", [signal.SIGINT, getattr(signal, "SIGKILL", signal.SIGTERM)])
 def test_a_run_stopped_in_a_long_queue_resumes_with_no_new_job(ibm, stop):
     ibm.held = True
-    first = Qenc("run", small(), "--yes", env=ibm.env)
+    first = start(ibm, small())
     first.wait_for(lambda: "Waiting for IBM" in first.err)
     os.kill(first.process.pid, stop)
     assert first.wait().status != 0
-    ibm.held, ibm.queues = False, {"ibm_quiet": 99, "ibm_busy": 0}
+    ibm.held = False
+    ibm.machines["ibm_quiet"].queue = 99
     qenc("run", small(), "--refresh", env=ibm.env)
     assert len(ibm.jobs) == 2
     assert set(scores().device) == {"ibm_quiet"}
@@ -191,39 +124,41 @@ def test_a_run_stopped_in_a_long_queue_resumes_with_no_new_job(ibm, stop):
 def test_a_job_whose_id_never_arrived_is_found_by_its_tag(ibm):
     killed = threading.Event()
     ibm.on_submit = killed.wait
-    first = Qenc("run", small(), "--yes", env=ibm.env)
+    first = start(ibm, small())
     first.wait_for(lambda: ibm.jobs).kill()
     killed.set()
-    qenc("run", small(), "--yes", env=ibm.env)
+    run(ibm, small())
     assert [job.status for job in ibm.jobs] == ["Completed", "Completed"]
 
 
 def test_stored_counts_are_scored_again_with_no_account_and_more_rows_cost_only_themselves(ibm):
-    qenc("run", small(device="fake_torino"), "--yes", env=ibm.env)
+    run(ibm, small(device="fake_torino"))
     before = csvs("results/study")
     shutil.rmtree("results/study/store")
     qenc("run", small(device="fake_torino"))
     assert csvs("results/study") == before
-    qenc("run", small(scenario={"name": "hardware", **FEW, "samples": 8}), "--yes", env=ibm.env)
+    run(ibm, small(scenario={"name": "hardware", **FEW, "samples": 8}))
     assert [job.executions // 200 for job in ibm.jobs] == [12, 12, 4]
     shutil.rmtree("results/study/store")
     qenc("run", small(), "--refresh", env=ibm.env)
     assert len(ibm.jobs) == 3
 
 
-@pytest.mark.parametrize(("fate", "cause"), [("Failed", "too warm"), ("Cancelled", "cancelled")])
+@pytest.mark.parametrize(
+    ("fate", "cause"), [("Failed", "too warm"), ("Cancelled", "cancelled: Stopped for maintenance")]
+)
 def test_a_job_that_ends_badly_costs_only_its_own_cells(ibm, fate, cause):
     ibm.fates = [fate]
-    assert cause in qenc("run", small(), "--yes", env=ibm.env, status=1).err
+    assert cause in run(ibm, small(), status=1).err
     assert list(scores().scenario) == ["hardware_dd"]
-    qenc("run", small(), "--yes", env=ibm.env)
+    run(ibm, small())
     assert len(ibm.jobs) == 3
     assert list(scores().job_ids) == ["job2", "job1"]
 
 
 def test_a_job_duplicated_by_a_5xx_is_cancelled(ibm):
     ibm.faults["POST /jobs"] = [503]
-    qenc("run", small(), "--yes", env=ibm.env)
+    run(ibm, small())
     assert sorted(job.status for job in ibm.jobs) == ["Cancelled", "Completed", "Completed"]
 
 
@@ -233,14 +168,14 @@ def test_429_is_waited_out(ibm):
         "GET /jobs/job0": [429],
         "GET /jobs/job0/metrics": [429] * 9,
     }
-    qenc("run", small(), "--yes", env=ibm.env)
+    run(ibm, small())
     assert len(ibm.jobs) == 2
 
 
 @pytest.mark.parametrize(("statuses", "message"), [([401], "(401)"), ([429] * 6, "same command")])
 def test_a_service_lost_while_waiting_loses_no_job(ibm, statuses, message):
     ibm.faults["GET /jobs/job0/results"] = list(statuses)
-    done = qenc("run", small(), "--yes", env=ibm.env, status=1)
+    done = run(ibm, small(), status=1)
     assert message in done.err
     assert TOKEN not in done.err
     qenc("run", small(), env=ibm.env)
@@ -248,35 +183,32 @@ def test_a_service_lost_while_waiting_loses_no_job(ibm, statuses, message):
 
 
 def test_jobs_of_an_earlier_config_are_collected_and_charged_once(ibm):
-    ibm.quota, ibm.held = 12, True
-    first = Qenc("run", small(), "--yes", env=ibm.env)
+    ibm.quota = 12
+    ibm.held = True
+    first = start(ibm, small())
     first.wait_for(lambda: "Waiting for IBM" in first.err).kill()
     ibm.held = False
     for job in ibm.jobs:
-        job.status = "Completed"
-    assert "Remaining quota:    6 s" in qenc("run", small(shots=100), "--yes", env=ibm.env).err
+        ibm.finish(job)
+    assert "Remaining quota:    6 s" in run(ibm, small(shots=100)).err
     qenc("run", small())
     assert len(ibm.jobs) == 4
-
-
-def test_the_limit_covers_all_that_a_run_spends():
-    budget = Budget(lambda bill: True, 10, Usage())
-    for _ in range(2):
-        budget.spend(Usage.of(10, 700), partial(Bill, "ibm_quiet"))
-    with pytest.raises(qenc_cli.InputError, match="max_qpu_seconds"):
-        budget.spend(Usage.of(10, 700), partial(Bill, "ibm_quiet"))
 
 
 def _with_small_jobs():
     from qenc_cli.execution import billing
 
     billing.MAX_EXECUTIONS = 1000
+    skip_sleeps()
 
 
-def test_jobs_are_split_at_the_limit(ibm):
+def test_jobs_are_split_at_the_limit_and_sent_five_a_minute(ibm):
     qenc("run", small(), "--yes", env=ibm.env, before=_with_small_jobs)
     assert [job.executions for job in ibm.jobs] == [1000, 1000, 400] * 2
     assert list(scores().accuracy) == [1, 1]
+    # The sixth waited for its turn, without first being turned away.
+    assert ibm.submissions == [200] * 6
+    assert ibm.accepted_times[5] - ibm.accepted_times[0] > 60
 
 
 @pytest.mark.parametrize(("optimizer", "points"), [("adam", 5), ("spsa", 2)])
@@ -287,11 +219,11 @@ def test_training_on_hardware_is_one_job_a_step_and_resumes(ibm, optimizer, poin
     )
     assert f"{3 * 4 * points}\n" in qenc("run", config, "--dry-run").out
     ibm.on_submit = lambda: setattr(ibm, "held", len(ibm.jobs) == 2)
-    first = Qenc("run", config, "--yes", env=ibm.env)
+    first = start(ibm, config)
     first.wait_for(lambda: first.err.count("Waiting for IBM") == 2).kill()
     assert first.err.count("Estimated QPU time") == 1
     ibm.held = False
-    qenc("run", config, "--yes", env=ibm.env)
+    run(ibm, config)
     assert [job.executions for job in ibm.jobs] == [4 * points * 200] * 3
     assert len(scores()) == 2
     added = "scenario={name: hardware, shots: 50, samples: 2, readout_mitigation: true}"

@@ -20,7 +20,7 @@ from qenc_cli.execution.backends.base import Sampled, execute_together
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.calibration import Calibration, snapshot
-from qenc_cli.execution.ibm.circuits import on_backend
+from qenc_cli.execution.ibm.packing import on_backend
 from qenc_cli.execution.layout import best_qubits
 from qenc_cli.execution.mitigation import ReadoutMitigation, invert_readout
 from qenc_cli.execution.observables import ClassIndicators, table
@@ -100,7 +100,7 @@ def test_scale_zero_equals_ideal(seed):
 def test_a_chips_noise_equals_aers_own_model_of_it(name, method, sequence):
     request, backend, torino = overlap(name, method, sequence=sequence), chip(), FakeTorino()
     experiment = request.question.experiments[0]
-    physical = on_backend(schedule(experiment, backend.calibration, sequence), torino)
+    physical = on_backend([schedule(experiment, backend.calibration, sequence)], torino)
     values = [[*row, *request.right[0]] for row in request.left]
     expected = (
         aer_reference.outcomes(torino, physical, values)

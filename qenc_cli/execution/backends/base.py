@@ -11,7 +11,9 @@ import numpy as np
 from qenc_cli.arrays import Array
 from qenc_cli.errors import RunError
 from qenc_cli.execution.billing import Usage
+from qenc_cli.execution.budget import Bill
 from qenc_cli.execution.calibration import Calibration
+from qenc_cli.execution.layout import good_regions
 from qenc_cli.execution.questions import Experiment, Question, Request
 
 _SECONDS_A_DRAW = 1e-7
@@ -71,12 +73,20 @@ class Backend(ABC):
         """The circuits that stand for the question here."""
         return question.experiments
 
-    def usage(self, circuits: int, shots: int | None = None) -> Usage:
-        """What so many circuits, sent together, would be billed as."""
+    def good_copies(self, width: int) -> int:
+        """How many circuits of this width fit side by side on the chip's good qubits."""
+        return len(good_regions(self.calibration, width)) if self.calibration else 1
+
+    def usage(self, requests: Sequence[Request]) -> Usage:
+        """What is still to pay for these, if they are sent together. Some may be placeholders."""
         return Usage()
 
-    def connect(self) -> None:  # noqa: B027
-        """Fail now if what is needed to send circuits is lacking."""
+    def bill(self, usage: Usage) -> Bill | None:
+        """For that usage, as far as it is known with no account."""
+        return None
+
+    def connect(self, requests: Sequence[Request]) -> None:  # noqa: B027
+        """Fail now if these could not be sent. Some may be placeholders."""
 
     def reserve(self, usage: Usage) -> None:  # noqa: B027
         """Announce all that a run may request, so that the user is asked only once."""
@@ -99,7 +109,7 @@ class Wrapper(Backend):
     def expand(self, request: Request) -> list[Request]:
         """What the inner backend is to run in its place."""
 
-    def combine(self, answers: Sequence[Answer]) -> Answer:
+    def combine(self, request: Request, answers: Sequence[Answer]) -> Answer:
         """The request's answer, from those to what it was expanded into."""
         return answers[0]
 
@@ -127,11 +137,17 @@ class Wrapper(Backend):
     def experiments(self, question: Question) -> list[Experiment]:
         return self.inner.experiments(question)
 
-    def usage(self, circuits: int, shots: int | None = None) -> Usage:
-        return self.inner.usage(circuits, shots or self.shots)
+    def good_copies(self, width: int) -> int:
+        return self.inner.good_copies(width)
 
-    def connect(self) -> None:
-        self.inner.connect()
+    def usage(self, requests: Sequence[Request]) -> Usage:
+        return self.inner.usage([part for request in requests for part in self.expand(request)])
+
+    def bill(self, usage: Usage) -> Bill | None:
+        return self.inner.bill(usage)
+
+    def connect(self, requests: Sequence[Request]) -> None:
+        self.inner.connect([part for request in requests for part in self.expand(request)])
 
     def reserve(self, usage: Usage) -> None:
         self.inner.reserve(usage)
@@ -156,12 +172,32 @@ def with_shots(backend: Backend, shots: int | None) -> Backend:
     return backend if shots is None else Sampled(backend, shots)
 
 
+def placeholder(question: Question, pairs: int) -> Request:
+    """Stands in a forecast for a request about so many pairs of rows, which are not known yet."""
+    return Request(question, np.empty((pairs, 0)))
+
+
+def has_rows(request: Request) -> bool:
+    """Whether it is no placeholder."""
+    return request.left.shape[1] > 0
+
+
+def unwrapped(jobs: Sequence[tuple[Backend, Request]]) -> dict[Backend, list[Request]]:
+    """What each innermost backend would be asked, if these ran together."""
+    asked: dict[Backend, list[Request]] = defaultdict(list)
+    for backend, request in jobs:
+        requests = [request]
+        while isinstance(backend, Wrapper):
+            requests = [part for whole in requests for part in backend.expand(whole)]
+            backend = backend.inner
+        asked[backend] += requests
+    return asked
+
+
 def execute_together(jobs: Sequence[tuple[Backend, Request]]) -> list[Answer]:
     """Whatever wraps it, each innermost backend is called once: hardware then queues once."""
     if not any(isinstance(backend, Wrapper) for backend, _ in jobs):
-        by_backend: dict[Backend, list[Request]] = defaultdict(list)
-        for backend, request in jobs:
-            by_backend[backend].append(request)
+        by_backend = unwrapped(jobs)
         answers = {backend: iter(backend.execute(batch)) for backend, batch in by_backend.items()}
         return [next(answers[backend]) for backend, _ in jobs]
     expanded = [
@@ -172,11 +208,11 @@ def execute_together(jobs: Sequence[tuple[Backend, Request]]) -> list[Answer]:
     ]
     inner = iter(execute_together([job for parts in expanded for job in parts]))
     combined = []
-    for (backend, _), parts in zip(jobs, expanded, strict=True):
+    for (backend, request), parts in zip(jobs, expanded, strict=True):
         received = [next(inner) for _ in parts]
         failed = [answer for answer in received if answer.failure]
         if isinstance(backend, Wrapper) and not failed:
-            combined.append(backend.combine(received))
+            combined.append(backend.combine(request, received))
         else:
             combined.append((failed or received)[0])
     return combined

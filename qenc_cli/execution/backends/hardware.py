@@ -1,39 +1,30 @@
 """Answers from IBM: from the ledger where it has them, and from new jobs where it has not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
+from functools import cached_property, partial
 
-import numpy as np
-
-from qenc_cli.arrays import Array
 from qenc_cli.config.scenarios import Chip
 from qenc_cli.errors import InputError, RunError
-from qenc_cli.execution import billing, outcomes
-from qenc_cli.execution.backends.base import Answer, Backend
-from qenc_cli.execution.billing import Bill, Budget, Usage
-from qenc_cli.execution.calibration import Calibration, describe
+from qenc_cli.execution.backends.base import Answer, Backend, has_rows
+from qenc_cli.execution.billing import Load, Usage
+from qenc_cli.execution.budget import Bill, Budget, Quota, Refused
+from qenc_cli.execution.calibration import Calibration, likeness
 from qenc_cli.execution.devices import Devices
-from qenc_cli.execution.ibm.circuits import Sweep, on_backend, sweeps
-from qenc_cli.execution.ibm.jobs import Dispatcher, Job, patiently
+from qenc_cli.execution.ibm import charges
+from qenc_cli.execution.ibm.answers import read
+from qenc_cli.execution.ibm.circuits import Sweep, Template, Wanted, sweeps, templates
+from qenc_cli.execution.ibm.jobs import Dispatcher
+from qenc_cli.execution.ibm.packing import Job, packed
+from qenc_cli.execution.ibm.placement import Placement
 from qenc_cli.execution.layout import best_qubits
-from qenc_cli.execution.noise import readout_confusions
-from qenc_cli.execution.observables import table
-from qenc_cli.execution.questions import Experiment, Question, Request
-from qenc_cli.execution.scheduling import schedule
-from qenc_cli.store.ledger import Event, Ledger
+from qenc_cli.execution.questions import Question, Request
+from qenc_cli.store.ledger import Ledger, keys_of
 
 MAX_CIRCUITS = 2_000_000
 _SECONDS_TO_KEY_A_CIRCUIT = 2e-5
-# For each number of shots and DD sequence, each experiment's circuits by key.
-_Wanted = dict[tuple[int, str | None], dict[Experiment, dict[str, Array]]]
-
-
-def _usage(wanted: _Wanted) -> Usage:
-    sizes = ((sum(map(len, group.values())), shots) for (shots, _), group in wanted.items())
-    return sum((Usage.of(*size) for size in sizes), Usage())
 
 
 class IbmHardware(Backend):
@@ -45,6 +36,10 @@ class IbmHardware(Backend):
         self._name = device.name
         self._calibration = devices.calibration(device)
         self._say = devices.user.say
+        self._sent: set[str] = set()
+        # The numbers of copies that `auto` stands for, by their names among the ledger's pins.
+        self._auto: dict[str, int] = {}
+        self._told: set[str] = set()
         self.reserve(Usage())
 
     @property
@@ -61,8 +56,20 @@ class IbmHardware(Backend):
         return Dispatcher(self._account, self._ledger, self._say)
 
     @cached_property
-    def _backend(self) -> Any:
-        return patiently(lambda: self._account.backend(self._name))
+    def _offline(self) -> Placement:
+        """With no account. A snapshot stands in for what the folder does not know of the chip."""
+        pinned = self._calibration or likeness(self._name)
+        if "between_shots" in pinned.facts:
+            return Placement(pinned, pinned)
+        between = {"between_shots": likeness(self._name).between_shots}
+        return Placement(pinned, Calibration(pinned.key, pinned.facts | between))
+
+    def _online(self) -> Placement:
+        return Placement(self._offline.pinned, self._account.calibration(self._name))
+
+    @property
+    def _placement(self) -> Placement:
+        return self._online() if self._account.is_open else self._offline
 
     def require_fits(self, question: Question) -> None:
         if self._calibration:
@@ -71,146 +78,200 @@ class IbmHardware(Backend):
     def seconds(self, question: Question, rows: int, columns: int) -> float:
         return rows * columns * _SECONDS_TO_KEY_A_CIRCUIT
 
-    def usage(self, circuits: int, shots: int | None = None) -> Usage:
-        return Usage.of(circuits, shots or 1)
+    def good_copies(self, width: int) -> int:
+        """Once any are paid for, as many as then: another number would buy them all again."""
+        name = f"copies of {width} qubits on {self._name}"
+        if pin := self._ledger.pins.get(name):
+            return pin["copies"]
+        if name not in self._auto:
+            self._auto[name] = self._placement.good_copies(width)
+        return self._auto[name]
 
-    def connect(self) -> None:
-        """Unless counts are stored: those can be scored with no account."""
-        if not self._ledger.counts:
+    def usage(self, requests: Sequence[Request]) -> Usage:
+        known = self._sweeps([request for request in requests if has_rows(request)])
+        circuits = _sizes(_wanted(known, self._bought()))
+        for request in requests:
+            if not has_rows(request) and not request.copy.index:
+                circuits.update(dict.fromkeys(templates(request), len(request.left)))
+        return _usage(circuits, self._placement.load)
+
+    def bill(self, usage: Usage) -> Bill:
+        bill = Bill(
+            self._name,
+            usage,
+            limit=self._devices.max_qpu_seconds,
+            spent=charges.spent(self._ledger),
+            copied=self._with_auto_copies,
+        )
+        if self._calibration:
+            return bill
+        return replace(bill, basis=f"{bill.basis} for {self._offline.pinned.facts['name']}")
+
+    def connect(self, requests: Sequence[Request]) -> None:
+        """Stored counts can be scored with no account."""
+        known = [request for request in requests if has_rows(request)]
+        if _wanted(self._sweeps(known), self._ledger.counts) or not self._ledger.counts:
             self._account.backend(self._name)
+        elif len(known) < len(requests):
+            # Whether the ledger has the circuits of a model shows only once that is trained.
+            if self._account.exists():
+                self._account.backend(self._name)
+            else:
+                self._say("There is no IBM account, so only stored counts can be scored.")
+        # Today's calibration may leave room for fewer than the pinned one did.
+        self._auto.clear()
 
     def reserve(self, usage: Usage) -> None:
-        devices = self._devices
-        self._budget = Budget(devices.user.confirm, devices.max_qpu_seconds, usage)
+        self._budget = Budget(self._devices.user.confirm, usage)
 
     def execute(self, requests: Sequence[Request]) -> list[Answer]:
+        asked = self._sweeps(requests)
+        wanted = _wanted(asked, ())
+        self._budget.note(_usage(_sizes(wanted), _untimed))
+        needed = {key for circuits in wanted.values() for key in circuits}
+        needed -= self._ledger.counts.keys()
+        awaited = self._open(needed)
+        for tag in awaited:
+            self._dispatcher.settle(tag)
+        refusal = None
+        if unsent := _wanted(asked, self._bought()):
+            try:
+                self._buy(unsent)
+            except Refused as error:
+                refusal = str(error)
+        self._dispatcher.wait(list(dict.fromkeys(awaited + self._open(needed))))
+        pairs = zip(requests, asked, strict=True)
+        return [read(request, its_sweeps, self._ledger, refusal) for request, its_sweeps in pairs]
+
+    def _sweeps(self, requests: Sequence[Request]) -> list[list[Sweep]]:
         count = sum(
-            len(one.left) * len(one.right) * len(one.question.experiments) for one in requests
+            len(request.left) * len(request.right) * len(request.question.experiments)
+            for request in requests
+            if not request.copy.index
         )
         if count > MAX_CIRCUITS:
             raise InputError(
-                f"Nothing was sent: a run must have at most {MAX_CIRCUITS:,} circuits on "
-                "hardware, but "
-                f"this has {count:,}. Narrow the scenario's `samples`, `seeds` or `splits`."
+                f"Nothing was sent: a run must have at most {MAX_CIRCUITS:,} circuits on hardware, "
+                f"but this has {count:,}. Narrow the scenario's `samples`, `seeds` or `splits`."
             )
-        asked = [(request, sweeps(request, self._name)) for request in requests]
-        needed = {key for _, own in asked for sweep in own for key in sweep.keys}
-        self._budget.note(_usage(self._wanted(asked, needed)))
-        needed -= self._ledger.counts.keys()
-        for tag in self._open(needed):
-            self._dispatcher.settle(tag)
-        unsent = needed - self._ledger.counts.keys()
-        unsent -= {key for tag in self._open(needed) for key in _keys(self._ledger.open[tag])}
-        if unsent:
-            wanted = self._wanted(asked, unsent)
-            jobs = self._jobs(wanted)
-            self._budget.spend(_usage(wanted), self._bill)
-            self._dispatcher.send(jobs, self._backend, self._budget.limit)
-        self._dispatcher.wait(self._open(needed))
-        return [self._read(request, own) for request, own in asked]
+        # The copies of a circuit have one key between them, which is worked out once.
+        keyed: dict[object, list[Sweep]] = {}
+        asked = []
+        for request in requests:
+            same = (*templates(request), id(request.left), id(request.right), request.symmetric)
+            if same not in keyed:
+                keyed[same] = sweeps(request, self._name)
+            asked.append(keyed[same])
+        return asked
+
+    def _bought(self) -> set[str]:
+        """The circuits that have counts, or a job that will bring them."""
+        waiting = (key for job in self._ledger.open.values() for key in keys_of(job))
+        return {*self._ledger.counts, *waiting}
 
     def _open(self, keys: set[str]) -> list[str]:
-        return [
-            tag for tag, event in self._ledger.open.items() if not keys.isdisjoint(_keys(event))
-        ]
+        return [tag for tag, job in self._ledger.open.items() if not keys.isdisjoint(keys_of(job))]
 
-    def _bill(self, usage: Usage) -> Bill:
-        for tag in list(self._ledger.open):
+    def _buy(self, wanted: Wanted) -> None:
+        ledger = self._ledger
+        dispatcher = self._dispatcher
+        if self._devices.max_qpu_seconds and ledger.open:
+            self._say("Earlier jobs must end first, to show what is left of `max_qpu_seconds`.")
+            dispatcher.wait(list(ledger.open))
+        placement = self._online()
+        backend = self._account.backend(self._name)
+        jobs = packed(wanted, placement, backend)
+        self._tell_of_broken_gates(wanted, placement)
+        now = sum((job.usage for job in jobs), Usage())
+        self._budget.approve(now, partial(self._live_bill, jobs))
+        for name in self._auto.keys() - ledger.pins.keys():
+            ledger.append("pin", asked=name, copies=self._auto[name])
+        while jobs:
+            overrun = charges.overrun(ledger, self._sent)
+            caps = self._budget.caps([job.usage for job in jobs], charges.spent(ledger), overrun)
+            tags = dispatcher.send(jobs[: len(caps)], caps, backend)
+            self._sent.update(tags)
+            if jobs := jobs[len(caps) :]:
+                dispatcher.wait(tags)
+
+    def _tell_of_broken_gates(self, wanted: Iterable[Template], placement: Placement) -> None:
+        for template in wanted:
+            for region in placement.broken(template.width, template.copies):
+                if (qubits := " ".join(map(str, region))) not in self._told:
+                    self._told.add(qubits)
+                    self._say(
+                        f"A gate or readout on qubits {qubits} of {self._name} has broken since "
+                        "its calibration was pinned, so circuits are laid out again. The noisy "
+                        "scenarios follow after `--refresh`."
+                    )
+
+    def _live_bill(self, jobs: Sequence[Job], usage: Usage) -> Bill:
+        """For `usage`, of which `jobs` are the first, with all that the account can tell."""
+        ledger = self._ledger
+        for tag in list(ledger.open):
             # Jobs of earlier configs too: their counts are paid for, and their time is charged.
             with suppress(RunError):
                 self._dispatcher.settle(tag)
-        instance, quota = patiently(lambda: self._account.standing(self._name))
-        pending = [
-            one for one in self._ledger.open.values() if one["instance"] == self._account.paying
-        ]
-        if jobs := [one["job"] for one in pending if "job" in one]:
-            self._say(f"Still queued from before, and taken off the quota: {' '.join(jobs)}.")
-        queued = [Usage.of(len(_keys(one)), one["shots"]) for one in pending]
-        left = quota and max(0.0, quota - sum(queued, Usage()).seconds)
-        return Bill(self._name, usage, instance, left)
+        self._dispatcher.ask_charges(list(ledger.ended.values()))
+        bill = replace(self.bill(usage), units_a_second=charges.units_a_second(ledger, self._name))
+        if quote := charges.quote(jobs, self._account, self._name, self._say):
+            estimate = sum(job.usage.seconds for job in jobs)
+            seconds = quote["seconds"] or estimate
+            bill = replace(
+                bill,
+                basis="IBM's own dry run" if quote["seconds"] else bill.basis,
+                factor=seconds / estimate,
+                units_a_second=quote["units"] / seconds or None,
+            )
+        return replace(bill, quota=self._quota(bill.units_a_second))
 
-    @staticmethod
-    def _wanted(asked: list[tuple[Request, list[Sweep]]], keys: set[str]) -> _Wanted:
-        wanted: _Wanted = defaultdict(lambda: defaultdict(dict))
-        left = set(keys)
-        for request, own in asked:
-            kind = (request.shots or 0, request.sequence)
-            for sweep in own:
-                for key, values in zip(sweep.keys, sweep.values, strict=True):
-                    if key in left:
-                        left.remove(key)
-                        wanted[kind][sweep.experiment][key] = values
-        return wanted
+    def _quota(self, units_a_second: float | None) -> Quota:
+        quota = self._account.quota(self._name)
+        paying = self._account.paying
+        queued = [job for job in self._ledger.open.values() if job["instance"] == paying]
+        if names := [job["job"] for job in queued if "job" in job]:
+            self._say(f"Still queued from before, and taken off the quota: {' '.join(names)}.")
+        seconds = sum(map(charges.seconds_of, queued))
+        return replace(
+            quota,
+            seconds=quota.seconds and max(0.0, quota.seconds - seconds),
+            units=quota.units and max(0.0, quota.units - seconds * (units_a_second or 0)),
+        )
 
-    def _jobs(self, wanted: _Wanted) -> list[Job]:
-        assert self._calibration is not None
-        today = Calibration("", describe(self._backend))
-        jobs = []
-        for (shots, sequence), group in wanted.items():
-            capacity = billing.MAX_EXECUTIONS // shots
-            jobs.append(Job(shots))
-            for experiment, circuits in group.items():
-                scheduled = schedule(experiment, self._calibration, sequence)
-                circuit = on_backend(scheduled, self._backend)
-                column = {one: at for at, one in enumerate([*experiment.left, *experiment.right])}
-                order = [column[parameter] for parameter in circuit.parameters]
-                about = {
-                    "qubits": list(scheduled.physical),
-                    "readout": np.array(readout_confusions(scheduled, today, 1.0)).tolist(),
-                }
-                keys = list(circuits)
-                while keys:
-                    if jobs[-1].circuits == capacity:
-                        jobs.append(Job(shots))
-                    room = capacity - jobs[-1].circuits
-                    taken = keys[:room]
-                    keys = keys[room:]
-                    jobs[-1].pubs.append(
-                        (circuit, np.array([circuits[key][order] for key in taken]))
-                    )
-                    jobs[-1].parts.append({"keys": taken, **about})
-        return jobs
-
-    def _read(self, request: Request, own: list[Sweep]) -> Answer:
-        ledger = self._ledger
-        blocks = []
-        events: dict[str, Event] = {}
-        used: Counter[str] = Counter()
-        for sweep in own:
-            observables = table(sweep.experiment.observables, len(sweep.experiment.measured))
-            block = np.zeros((len(request.left), len(request.right), len(observables)))
-            corrected: dict[str, Array] = {}
-            for key, row, column in zip(sweep.keys, sweep.rows, sweep.columns, strict=True):
-                if key not in ledger.counts:
-                    return self._failure(key)
-                counts, event = ledger.counts[key]
-                job = event["job"]
-                events[job] = event
-                used[job] = used[job] + 1
-                if request.correction and job not in corrected:
-                    part = next(part for part in event["parts"] if key in part["keys"])
-                    corrected[job] = request.correction(
-                        observables, list(np.array(part["readout"]))
-                    )
-                seen = corrected.get(job, observables)[:, list(map(int, counts))]
-                block[row, column] = seen @ list(counts.values()) / sum(counts.values())
-            blocks.append(block)
-        shares = [(e["seconds"] or 0) * used[job] / len(e["counts"]) for job, e in events.items()]
-        provenance = {
-            "job_ids": " ".join(events),
-            "calibration": max(event["calibration"] for event in events.values()),
-            "qpu_seconds": sum(shares) or None,
-        }
-        return Answer(outcomes.mirrored(request, np.concatenate(blocks, axis=2)), provenance)
-
-    def _failure(self, key: str) -> Answer:
-        failed = next((one for one in self._ledger.failures[::-1] if key in _keys(one)), None)
-        cause = f"IBM job {failed['job']} failed: {failed['cause']}" if failed else "A job was lost"
-        return Answer(failure=f"{cause.rstrip('.')}. The same command offers to send it again.")
+    def _with_auto_copies(self, usage: Usage) -> Usage:
+        """With the circuits that would be bought again, for all rows to see the same qubits."""
+        seconds = max(load.seconds for load in usage.loads)
+        for job in self._ledger.ended.values():
+            if job["backend"] == self._name and "counts" in job:
+                usage += replace(charges.usage_of(job, seconds), jobs=0)
+        return usage.with_copies(lambda load: self.good_copies(load.width))
 
 
 build = IbmHardware
 
 
-def _keys(submission: Event) -> list[str]:
-    return [key for part in submission["parts"] for key in part["keys"]]
+def _wanted(asked: Iterable[Sequence[Sweep]], bought: Container[str]) -> Wanted:
+    wanted: Wanted = defaultdict(dict)
+    seen = set()
+    for sweep in dict.fromkeys(sweep for its_sweeps in asked for sweep in its_sweeps):
+        for key, values in zip(sweep.keys, sweep.values, strict=True):
+            if key not in bought and key not in seen:
+                seen.add(key)
+                wanted[sweep.template][key] = values
+    return wanted
+
+
+def _usage(circuits: Mapping[Template, int], load: Callable[[Template], Load]) -> Usage:
+    loads: Counter[Load] = Counter()
+    for template, count in circuits.items():
+        loads[load(template)] += count
+    return Usage.together(loads)
+
+
+def _untimed(template: Template) -> Load:
+    """Enough to tick circuits off a forecast. Stored counts need no place on the chip."""
+    return Load(template.shots, 0.0, template.width, template.sequence, template.copies)
+
+
+def _sizes(wanted: Wanted) -> Counter[Template]:
+    return Counter({template: len(circuits) for template, circuits in wanted.items()})

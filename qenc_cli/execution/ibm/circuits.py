@@ -12,15 +12,40 @@ from qiskit.circuit import QuantumCircuit
 from qenc_cli.arrays import Array
 from qenc_cli.errors import InputError
 from qenc_cli.execution.questions import Experiment, Request
-from qenc_cli.execution.scheduling import Scheduled
 from qenc_cli.store.records import digest
+
+
+@dataclass(frozen=True)
+class Template:
+    """A circuit as it is sent, but for its values. Its `copies` share its `shots`."""
+
+    experiment: Experiment
+    shots: int
+    sequence: str | None
+    copies: int
+
+    @property
+    def width(self) -> int:
+        return self.experiment.circuit.num_qubits
+
+
+# The values of each template's circuits, by their keys.
+Wanted = dict[Template, dict[str, Array]]
+
+
+def templates(request: Request) -> list[Template]:
+    shots = request.copy.all_shots or request.shots or 1
+    return [
+        Template(experiment, shots, request.sequence, request.copy.count)
+        for experiment in request.question.experiments
+    ]
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
     """One experiment of a request: the pairs (`rows`, `columns`), with their values and keys."""
 
-    experiment: Experiment
+    template: Template
     rows: Array
     columns: Array
     values: Array
@@ -49,7 +74,10 @@ def _gates(circuit: QuantumCircuit) -> list[Any]:
 def _logical(experiment: Experiment) -> str:
     """Stored counts rest on this digest, so it must stay the same in every release."""
     parameters = [*experiment.left, *experiment.right]
-    probe = {one: 0.1 + 0.8 * (0.6180339887 * at % 1) for at, one in enumerate(parameters, 1)}
+    probe = {
+        parameter: 0.1 + 0.8 * (0.6180339887 * index % 1)
+        for index, parameter in enumerate(parameters, 1)
+    }
     bound = experiment.circuit.assign_parameters(probe, strict=False)
     return digest(_gates(bound), list(experiment.measured))
 
@@ -63,9 +91,12 @@ def sweeps(request: Request, backend: str) -> list[Sweep]:
     if not np.isfinite(values).all():
         raise InputError("Gate angles must be finite, but some are not. Nothing was sent.")
     exact = [row.tobytes() for row in np.rint(values * 1e9).astype("<i8")]
-    found = []
-    for experiment in request.question.experiments:
-        prefix = digest(_logical(experiment), request.shots, request.sequence, backend)
+    swept = []
+    for template in templates(request):
+        # One copy has the key that a circuit had before there were copies. Qubits are in no key.
+        copies = [template.copies] if template.copies > 1 else []
+        logical = _logical(template.experiment)
+        prefix = digest(logical, template.shots, template.sequence, backend, *copies)
         seen: Counter[bytes] = Counter()
         keys = []
         for row in exact:
@@ -74,22 +105,5 @@ def sweeps(request: Request, backend: str) -> list[Sweep]:
             keys.append(
                 hashlib.sha256(b"%s %d %s" % (prefix.encode(), seen[row], row)).hexdigest()[:24]
             )
-        found.append(Sweep(experiment, rows, columns, values, keys))
-    return found
-
-
-def on_backend(scheduled: Scheduled, backend: Any) -> QuantumCircuit:
-    """The simulated circuit, on the chip's own qubit numbers. Only those get delays and pulses."""
-    circuit = QuantumCircuit(backend.num_qubits, len(scheduled.measured))
-    circuit.compose(scheduled.circuit, scheduled.physical, inplace=True)
-    circuit.measure([scheduled.physical[at] for at in scheduled.measured], circuit.clbits)
-    circuit.global_phase = 0
-    for item in circuit.data:
-        qubits = tuple(circuit.find_bit(qubit).index for qubit in item.qubits)
-        # The client would post a circuit that the machine cannot run.
-        if item.name != "barrier" and not backend.target.instruction_supported(item.name, qubits):
-            raise InputError(
-                f"{backend.name} no longer offers `{item.name}` on qubits {qubits}. Nothing was "
-                "sent; `--refresh` takes today's calibration."
-            )
-    return circuit
+        swept.append(Sweep(template, rows, columns, values, keys))
+    return swept

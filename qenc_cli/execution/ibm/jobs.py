@@ -1,44 +1,27 @@
 """Sending jobs, and finding them again. The ledger hears of each step before the next is taken."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from qenc_cli.arrays import Array
 from qenc_cli.errors import RunError
-from qenc_cli.execution.ibm.account import Account, ServiceError
-from qenc_cli.store.ledger import Event, Ledger
+from qenc_cli.execution.budget import Refused
+from qenc_cli.execution.calibration import qubit_facts
+from qenc_cli.execution.ibm.account import Account
+from qenc_cli.execution.ibm.charges import ENDED, PATIENCE, charge_of, is_final
+from qenc_cli.execution.ibm.pacing import SUBMISSION_PAUSES, looks, patiently
+from qenc_cli.execution.ibm.packing import Job
+from qenc_cli.execution.outcomes import confusion
+from qenc_cli.store.ledger import Event, Ledger, copies_of, keys_of
 from qenc_cli.store.records import digest
 
 # Any other status is a kind of waiting, and ranks in between.
 _RANKS = {"DONE": 0, "RUNNING": 1, "ERROR": 3, "CANCELLED": 3}
-_ENDED = ("DONE", "ERROR", "CANCELLED")
-_TRIES = 6
-_LONGEST_PAUSE = 30
-
-
-@dataclass
-class Job:
-    """`parts` has, for each of `pubs`, its circuits' keys, its qubits and their readout errors."""
-
-    shots: int
-    pubs: list[Any] = field(default_factory=list)
-    parts: list[dict[str, Any]] = field(default_factory=list)
-
-    @property
-    def circuits(self) -> int:
-        return sum(len(part["keys"]) for part in self.parts)
-
-
-def patiently(call: Callable[[], Any]) -> Any:
-    for attempt in range(_TRIES - 1):
-        with suppress(ServiceError):
-            return call()
-        time.sleep(0.25 * 2**attempt)
-    return call()
+# Left unset, a batch on the free plan ends after ten minutes, and fails the jobs that still wait.
+_BATCH_SECONDS = 8 * 3600
 
 
 class Dispatcher:
@@ -47,23 +30,26 @@ class Dispatcher:
         self._ledger = ledger
         self._say = say
 
-    def send(self, jobs: Sequence[Job], backend: Any, limit: float | None) -> None:
+    def send(self, jobs: Sequence[Job], caps: Sequence[int | None], backend: Any) -> list[str]:
+        """Returns their tags. IBM stops a job that runs for as many seconds as its cap."""
         from qiskit_ibm_runtime import Batch
+
+        lifetime = max(_BATCH_SECONDS, int(2 * sum(job.usage.seconds for job in jobs)))
 
         def open_batch() -> Any:
             with self._account.calling("open a batch"):
-                return Batch(backend)
+                return Batch(backend, max_time=lifetime)
 
         batch = patiently(open_batch) if len(jobs) > 1 else None
         try:
-            for job in jobs:
-                self._send(job, backend, batch or backend, limit)
+            pairs = zip(jobs, caps, strict=True)
+            return [self._send(job, cap, backend, batch or backend) for job, cap in pairs]
         finally:
             with suppress(RunError), self._account.calling("close the batch"):
                 if batch:
                     batch.close()
 
-    def _send(self, job: Job, backend: Any, mode: Any, limit: float | None) -> None:
+    def _send(self, job: Job, cap: int | None, backend: Any, mode: Any) -> str:
         from qiskit_ibm_runtime import SamplerV2
 
         ledger = self._ledger
@@ -76,24 +62,30 @@ class Dispatcher:
             backend=backend.name,
             instance=self._account.paying,
             calibration=backend.properties().last_update_date.isoformat(),
-            shots=job.shots,
+            shots=job.executions,
+            estimate=job.usage.seconds,
             parts=job.parts,
         )
         options = {"environment": {"job_tags": ["qenc", tag]}}
-        sampler = SamplerV2(
-            mode, options | ({"max_execution_time": int(limit) + 1} if limit else {})
-        )
+        sampler = SamplerV2(mode, options | ({"max_execution_time": cap} if cap else {}))
 
         def submit() -> None:
             # A submission that seemed to fail may have arrived.
             if self._find(ledger.open[tag]) is None:
                 with self._account.calling("accept a job"):
-                    sent = sampler.run(job.pubs, shots=job.shots)
+                    sent = self._account.pace.submit(
+                        lambda: sampler.run(job.pubs, shots=job.executions), self._say
+                    )
                 ledger.append("job", tag=tag, job=sent.job_id())
 
-        patiently(submit)
+        try:
+            patiently(submit, SUBMISSION_PAUSES)
+        except Refused:
+            self.settle(tag)
+            raise
         patiently(lambda: self._find(ledger.open[tag]))
         self._say(f"Sent job {ledger.open[tag]['job']} to {backend.name}.")
+        return tag
 
     def _find(self, submission: Event) -> Any:
         """The submission's most advanced job, if it has any; its duplicates are cancelled."""
@@ -101,22 +93,22 @@ class Dispatcher:
 
         service = self._account.service
         tag = submission["tag"]
+        known = submission.get("job")
         with self._account.calling("look up a job"):
-            found = service.jobs(limit=100, job_tags=[tag], instance=submission["instance"])
-            if "job" in submission and submission["job"] not in [job.job_id() for job in found]:
+            jobs = service.jobs(limit=100, job_tags=[tag], instance=submission["instance"])
+            if known and known not in [job.job_id() for job in jobs]:
                 with suppress(exceptions.RuntimeJobNotFound):
-                    found.append(service.job(submission["job"]))
-            status = {job: job.status() for job in found}
-            known = submission.get("job")
-            found.sort(key=lambda job: (_RANKS.get(status[job], 2), job.job_id() != known))
-            for duplicate in found[1:]:
-                if status[duplicate] not in _ENDED:
+                    jobs.append(service.job(known))
+            status = {job: job.status() for job in jobs}
+            jobs.sort(key=lambda job: (_RANKS.get(status[job], 2), job.job_id() != known))
+            for duplicate in jobs[1:]:
+                if status[duplicate] not in ENDED:
                     with suppress(exceptions.RuntimeInvalidStateError):
                         duplicate.cancel()
                         self._say(f"Cancelled job {duplicate.job_id()}, a duplicate.")
-        if found and submission.get("job") != found[0].job_id():
-            self._ledger.append("job", tag=tag, job=found[0].job_id())
-        return found[0] if found else None
+        if jobs and known != jobs[0].job_id():
+            self._ledger.append("job", tag=tag, job=jobs[0].job_id())
+        return jobs[0] if jobs else None
 
     def settle(self, tag: str) -> bool:
         """Look once at an open submission, and record its end if that has come."""
@@ -133,34 +125,93 @@ class Dispatcher:
             ledger.append("unsent", tag=submission["tag"])
             return True
         with self._account.calling("return a result"):
-            if (status := job.status()) not in _ENDED:
+            if (status := job.status()) not in ENDED:
                 return False
             if status == "DONE":
-                keys = [key for part in submission["parts"] for key in part["keys"]]
-                counts = [one for pub in job.result() for one in _counts(pub.join_data())]
-                seconds = None
-                # The counts must not be lost for want of their price.
-                with suppress(RunError), self._account.calling("state a job's usage"):
-                    seconds = job.usage(partial=True)
-                end = {"counts": dict(zip(keys, counts, strict=True)), "seconds": seconds}
+                facts["counts"] = _counts(submission, job.result())
             else:
-                end = {"cause": self._account.scrubbed(job.error_message() or "it was cancelled")}
-        ledger.append("counts" if status == "DONE" else "failure", **facts, **end)
+                facts["cause"] = self._account.why_ended(job)
+        facts["seconds"] = None
+        # The counts must not be lost for want of their price.
+        with suppress(RunError), self._account.calling("state a job's usage"):
+            facts |= charge_of(job)
+        if status == "DONE":
+            facts |= self._as_it_ran(job, submission)
+        ledger.append("counts" if status == "DONE" else "failure", **facts)
         return True
 
+    def _as_it_ran(self, job: Any, submission: Event) -> Event:
+        """The calibration's date and readout errors when the job started, if IBM has them."""
+
+        def fetch() -> Any:
+            with self._account.calling("describe a job's calibration"):
+                return job.properties()
+
+        with suppress(RunError):
+            # A submission in an earlier format does not say which qubits it measures.
+            if "copies" in submission["parts"][0] and (properties := patiently(fetch)):
+                parts = [
+                    part | {"copies": [_read_out(copy, properties) for copy in part["copies"]]}
+                    for part in submission["parts"]
+                ]
+                return {"calibration": properties.last_update_date.isoformat(), "parts": parts}
+        self._say(f"Job {job.job_id()} keeps the calibration under which it was sent.")
+        return {}
+
+    def ask_charges(self, jobs: Collection[Event]) -> bool:
+        """Look once for the price of these ended jobs. Returns whether all are final."""
+        for job in jobs:
+            if not is_final(job):
+                with suppress(RunError), self._account.calling("state a job's usage"):
+                    if is_final(charge := charge_of(self._account.service.job(job["job"]))):
+                        self._ledger.append("charge", job=job["job"], **charge)
+        return all(map(is_final, jobs))
+
     def wait(self, tags: Sequence[str]) -> None:
-        pause = 0.25
+        """Until these submissions have ended, and for a while longer until they have a price."""
+        ledger = self._ledger
         if tags:
             self._say("Waiting for IBM. You may stop: the same command picks the jobs up again.")
-        while tags := [tag for tag in tags if not self.settle(tag)]:
-            time.sleep(pause)
-            pause = min(_LONGEST_PAUSE, 1.5 * pause)
+        for _ in looks():
+            if all([tag not in ledger.open or self.settle(tag) for tag in tags]):  # noqa: C419
+                break
+        ended = [job for job in ledger.ended.values() if job["tag"] in tags]
+        if not any(self.ask_charges(ended) for _ in looks(PATIENCE)):
+            self._say("IBM has not stated its final charge yet, so `qpu_seconds` is left empty.")
 
 
-def _counts(bits: Any) -> list[dict[str, int]]:
-    """For each circuit, how often each outcome came, as an integer with the first qubit lowest."""
-    outcomes = bits.array.astype(np.int64) @ 256 ** np.arange(bits.array.shape[-1])[::-1]
-    pairs = (np.unique(shots, return_counts=True) for shots in outcomes.reshape(-1, bits.num_shots))
-    return [
-        dict(zip(map(str, seen.tolist()), often.tolist(), strict=True)) for seen, often in pairs
-    ]
+def _read_out(copy: Event, properties: Any) -> Event:
+    readout = []
+    for qubit, before in zip(copy["measured"], copy["readout"], strict=True):
+        facts = qubit_facts(properties, qubit)
+        errors = (facts["zero_as_one"], facts["one_as_zero"])
+        # An error of 1 means that the calibration failed, and not that every bit flips.
+        readout.append(confusion(*errors).tolist() if max(errors) < 1 else before)
+    return copy | {"readout": readout}
+
+
+def _counts(submission: Event, result: Any) -> dict[str, list[dict[str, int]]]:
+    """For each circuit's key, each copy's counts."""
+    counts = []
+    for part, pub in zip(submission["parts"], result, strict=True):
+        data = pub.join_data()
+        octets = data.array.reshape(len(part["keys"]), data.num_shots, -1)[..., ::-1]
+        copies = copies_of(part)
+        width = data.num_bits // len(copies)
+        for circuit in octets:
+            bits = np.unpackbits(circuit, axis=1, bitorder="little")
+            counts.append(
+                [
+                    _tally(bits[: copy.get("shots"), index * width : (index + 1) * width])
+                    for index, copy in enumerate(copies)
+                ]
+            )
+    return dict(zip(keys_of(submission), counts, strict=True))
+
+
+def _tally(bits: Array) -> dict[str, int]:
+    """How often each outcome came, as an integer with the first qubit lowest."""
+    octets = np.ascontiguousarray(np.packbits(bits, axis=1, bitorder="little"))
+    seen, times = np.unique(octets.view(f"V{octets.shape[1]}"), return_counts=True)
+    pairs = zip(seen.tolist(), times.tolist(), strict=True)
+    return {str(int.from_bytes(outcome, "little")): count for outcome, count in pairs}

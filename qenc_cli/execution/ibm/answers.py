@@ -1,0 +1,77 @@
+"""A request's answer, from the counts in the ledger."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from qenc_cli.arrays import Array
+from qenc_cli.execution import outcomes
+from qenc_cli.execution.backends.base import Answer
+from qenc_cli.execution.ibm.circuits import Sweep
+from qenc_cli.execution.observables import table
+from qenc_cli.execution.questions import Experiment, Request
+from qenc_cli.store.ledger import Counts, Ledger, copies_of, keys_of
+
+
+def read(request: Request, sweeps: Sequence[Sweep], ledger: Ledger, refusal: str | None) -> Answer:
+    """`refusal` says why some circuits were not sent, if that is so."""
+    keys = [key for sweep in sweeps for key in sweep.keys]
+    if missing := next((key for key in keys if key not in ledger.counts), None):
+        return Answer(failure=_why_missing(missing, ledger, refusal))
+    blocks = []
+    for sweep in sweeps:
+        means = _means(request, sweep.template.experiment, [ledger.counts[k] for k in sweep.keys])
+        block = np.zeros((len(request.left), len(request.right), means.shape[1]))
+        block[sweep.rows, sweep.columns] = means
+        blocks.append(block)
+    used = Counter(ledger.counts[key].job for key in keys)
+    jobs = [ledger.ended[job] for job in used]
+    provenance = {
+        "job_ids": " ".join(used),
+        "calibration": max(job["calibration"] for job in jobs),
+        "qpu_seconds": None,
+    }
+    if all(job["seconds"] is not None for job in jobs):
+        shares = (job["seconds"] * used[job["job"]] / len(job["counts"]) for job in jobs)
+        provenance["qpu_seconds"] = sum(shares)
+    return Answer(outcomes.mirrored(request, np.concatenate(blocks, axis=2)), provenance)
+
+
+def _means(request: Request, experiment: Experiment, stored: Sequence[Counts]) -> Array:
+    """(circuits, observables), of the request's copy."""
+    copy = request.copy.index
+    by_part: dict[int, list[int]] = defaultdict(list)
+    for index, counts in enumerate(stored):
+        by_part[id(counts.part)].append(index)
+    blocks = []
+    for indexes in by_part.values():
+        tallies = [stored[index].by_copy[copy] for index in indexes]
+        seen = [int(outcome) for tally in tallies for outcome in tally]
+        times = np.array([count for tally in tallies for count in tally.values()])
+        starts = np.cumsum([0, *map(len, tallies[:-1])])
+        readout = copies_of(stored[indexes[0]].part)[copy]["readout"]
+        sums = np.add.reduceat(_values(request, experiment, seen, readout) * times, starts, axis=1)
+        blocks.append((sums / np.add.reduceat(times, starts)).T)
+    return np.concatenate(blocks)[np.argsort(np.concatenate(list(by_part.values())))]
+
+
+def _values(request: Request, experiment: Experiment, seen: list[int], readout: Array) -> Array:
+    """(observables, seen outcomes), corrected for that `readout` if the request asks it."""
+    width = len(experiment.measured)
+    if request.correction:
+        whole = table(experiment.observables, width)
+        return request.correction(whole, list(np.array(readout)))[:, seen]
+    packed = b"".join(outcome.to_bytes(-(-width // 8), "little") for outcome in seen)
+    octets = np.frombuffer(packed, np.uint8).reshape(len(seen), -1)
+    return experiment.observables.values(
+        np.unpackbits(octets, axis=1, count=width, bitorder="little")
+    )
+
+
+def _why_missing(key: str, ledger: Ledger, refusal: str | None) -> str:
+    failed = next((job for job in ledger.failures[::-1] if key in keys_of(job)), None)
+    if failed is None:
+        return refusal or "A job was lost. The same command offers to send it again."
+    sequel = refusal or "The same command offers to send it again."
+    return f"IBM job {failed['job']} failed: {failed['cause'].rstrip('.')}. {sequel}"

@@ -1,0 +1,94 @@
+"""Circuits as the machine takes them, packed into as few jobs as will hold them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import lcm
+from typing import Any
+
+import numpy as np
+from qiskit.circuit import QuantumCircuit
+
+from qenc_cli.errors import InputError
+from qenc_cli.execution.billing import Load, Usage, job_capacity
+from qenc_cli.execution.copies import shares
+from qenc_cli.execution.ibm.circuits import Wanted
+from qenc_cli.execution.ibm.placement import Placement
+from qenc_cli.execution.noise import readout_confusions
+from qenc_cli.execution.scheduling import Scheduled
+
+
+@dataclass
+class Job:
+    """Each circuit has so many `executions`. `parts` describes the `pubs` for the ledger."""
+
+    executions: int
+    pubs: list[Any] = field(default_factory=list)
+    parts: list[dict[str, Any]] = field(default_factory=list)
+    loads: Counter[Load] = field(default_factory=Counter)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(1, self.loads)
+
+
+def on_backend(copies: Sequence[Scheduled], backend: Any) -> QuantumCircuit:
+    """The simulated circuits, on the chip's own qubit numbers. Only those get delays and pulses.
+
+    The copies share their parameters, and their bits follow one another.
+    """
+    target = backend.target
+    width = len(copies[0].measured)
+    circuit = QuantumCircuit(backend.num_qubits, len(copies) * width)
+    step = lcm(target.granularity, target.pulse_alignment, target.acquire_alignment)
+    longest = max(copy.gate_seconds for copy in copies)
+    for index, copy in enumerate(copies):
+        # A shorter copy starts later. Waiting for the others' readout would cost it fidelity.
+        lead = round((longest - copy.gate_seconds) / target.dt) // step * step
+        if lead >= target.min_length:
+            circuit.delay(lead, copy.physical)
+        circuit.compose(copy.circuit, copy.physical, inplace=True)
+        circuit.measure(copy.measured_on_chip, range(index * width, (index + 1) * width))
+    circuit.global_phase = 0
+    for item in circuit.data:
+        qubits = tuple(circuit.find_bit(qubit).index for qubit in item.qubits)
+        # The client would post a circuit that the machine cannot run.
+        if item.name != "barrier" and not target.instruction_supported(item.name, qubits):
+            raise InputError(
+                f"{backend.name} no longer offers `{item.name}` on qubits {qubits}. Nothing was "
+                "sent; `--refresh` takes today's calibration."
+            )
+    return circuit
+
+
+def packed(wanted: Wanted, placement: Placement, backend: Any) -> list[Job]:
+    by_kind: dict[object, list[Job]] = {}
+    for template, circuits in wanted.items():
+        load = placement.load(template)
+        copies = placement.scheduled(template)
+        circuit = on_backend(copies, backend)
+        parameters = [*template.experiment.left, *template.experiment.right]
+        columns = {parameter: column for column, parameter in enumerate(parameters)}
+        order = [columns[parameter] for parameter in circuit.parameters]
+        described = [
+            {
+                "qubits": list(copy.physical),
+                "measured": copy.measured_on_chip,
+                "readout": np.array(readout_confusions(copy, placement.today, 1.0)).tolist(),
+                "shots": shots,
+            }
+            for copy, shots in zip(copies, shares(load.shots, load.copies), strict=True)
+        ]
+        capacity = job_capacity(load.executions)
+        jobs = by_kind.setdefault(load.job_kind, [Job(load.executions)])
+        keys = list(circuits)
+        while keys:
+            if jobs[-1].usage.circuits == capacity:
+                jobs.append(Job(load.executions))
+            job = jobs[-1]
+            taken = keys[: capacity - job.usage.circuits]
+            keys = keys[len(taken) :]
+            job.pubs.append((circuit, np.array([circuits[key][order] for key in taken])))
+            job.parts.append({"keys": taken, "copies": described})
+            job.loads[load] += len(taken)
+    return [job for jobs in by_kind.values() for job in jobs]
