@@ -68,7 +68,7 @@ class SimulatedDevice(Backend):
         alike: dict[object, list[int]] = defaultdict(list)
         for index, request in enumerate(requests):
             key = (request.question, request.sequence, request.correction, request.left.tobytes())
-            alike[key].append(index)
+            alike[key, request.copy.index].append(index)
         values: dict[int, Array] = {}
         for indexes in alike.values():
             values.update(zip(indexes, self._answer([requests[i] for i in indexes]), strict=True))
@@ -83,7 +83,7 @@ class SimulatedDevice(Backend):
 
     def _measure(self, experiment: Experiment, requests: list[Request]) -> list[Array]:
         left = requests[0].left
-        noisy, program = _compiled(self, experiment, requests[0].sequence)
+        noisy, program = _compiled(self, experiment, requests[0].sequence, requests[0].copy.index)
         observables = table(experiment.observables, len(experiment.measured))
         if correct := requests[0].correction:
             observables = correct(observables, noisy.confusions)
@@ -112,17 +112,19 @@ class SimulatedDevice(Backend):
                 )
         return [np.concatenate(block) for block in blocks]
 
-    def states(self, question: Question, values: Array, sequence: str | None = None) -> Array:
+    def states(
+        self, question: Question, values: Array, sequence: str | None = None, copy: int = 0
+    ) -> Array:
         """Noisy states as real vectors, whose dot products are Tr(ρ·σ)."""
-        noisy, program = _compiled(self, question.preparation, sequence)
+        noisy, program = _compiled(self, question.preparation, sequence, copy)
         return _over_draws(noisy, partial(program.state_vectors, values))
 
     def _hilbert_schmidt(self, request: Request) -> Array:
         question = request.question
-        sequence = request.sequence
-        right = self.states(question, request.right, sequence)
+        states = partial(self.states, question, sequence=request.sequence, copy=request.copy.index)
+        right = states(request.right)
         rows = chunks(len(request.left), 8 * right.shape[1])
-        exact = [self.states(question, request.left[part], sequence) @ right.T for part in rows]
+        exact = [states(request.left[part]) @ right.T for part in rows]
         return outcomes.estimate_fidelity(request.shots, request.rng, np.concatenate(exact), "swap")
 
 
@@ -134,16 +136,16 @@ def _over_draws(noisy: Noisy, find: Callable[[Array], Array]) -> Array:
     return reduce(np.add, map(find, noisy.draws)) / len(noisy.draws)
 
 
-@lru_cache(64)
+@lru_cache(256)
 def _compiled(
-    backend: SimulatedDevice, experiment: Experiment, sequence: str | None
+    backend: SimulatedDevice, experiment: Experiment, sequence: str | None, copy: int
 ) -> tuple[Noisy, Any]:
     require_noisy_width(experiment.circuit.num_qubits)
     if isinstance(backend.device, Textbook):
         noisy = with_textbook_noise(experiment, backend.device)
     else:
         assert backend.calibration is not None
-        scheduled = schedule(experiment, backend.calibration, sequence)
+        scheduled = schedule(experiment, backend.calibration, sequence, copy)
         noisy = with_chip_noise(scheduled, backend.calibration, backend.device)
     engine: Any = NoisyProgram
     if backend.engine == "aer":
