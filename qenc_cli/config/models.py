@@ -16,7 +16,7 @@ from qenc_cli.config.base import (
     Shots,
     option,
 )
-from qenc_cli.config.scenarios import SCENARIOS, Scenario, ScenarioName, Sequence
+from qenc_cli.config.scenarios import SCENARIOS, Copies, Scenario, ScenarioName, Sequence
 
 Overlap = Literal["swap", "inverse"]
 _LEAST_STEPS = 240
@@ -165,12 +165,13 @@ class Training(Settings):
     shots: Shots | None = option(None, "exact if the scenario is ideal, else as `shots`")
     sequence: Sequence = option("XX", "the pulses, if the scenario has DD")
     readout_mitigation: bool = option(False, "if the scenario is on a device")
+    copies: Copies = option(1, "of the circuit side by side, if the scenario is on a device")
 
     @property
     def where(self) -> Scenario:
         """It owes nothing to the study's scenarios, so that adding one retrains nothing."""
         return SCENARIOS[self.scenario](name=self.scenario).changed(
-            sequence=self.sequence, readout_mitigation=self.readout_mitigation
+            sequence=self.sequence, readout_mitigation=self.readout_mitigation, copies=self.copies
         )
 
     def batch(self, rows: int) -> int:

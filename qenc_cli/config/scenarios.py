@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from qenc_cli.config.base import Count, Named, Seeds, Settings, Shots, option
+from qenc_cli.config.base import Added, Count, Named, Seeds, Settings, Shots, option
 
 Sequence = Literal["XX", "XpXm", "XY4", "staggered"]
 Split = Literal["train", "test"]
+Copies = Annotated[Count | Literal["auto"], Added(2, before=1)]
 
 
 class Chip(Named):
@@ -79,6 +80,7 @@ class Noisy(Scenario):
     is_simulated_device = True
 
     readout_mitigation: bool = option(False, "invert each qubit's calibrated readout error")
+    copies: Copies = option(1, "of the circuit, side by side on the chip; they share its shots")
 
     def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
         return named

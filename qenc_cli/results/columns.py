@@ -14,6 +14,7 @@ CIRCUIT = [
     "circuits_per_row",
 ]
 HARDWARE = ["job_ids", "calibration", "qpu_seconds"]
+COPIES = ["copies_placed", "copy_spread", "copy_spread_by_chance"]
 RESOURCES = [
     "qubits",
     "depth",
@@ -32,4 +33,4 @@ RESOURCES = [
     "record",
 ]
 TAKEN = {*TRIAL, *CELL, *METRICS, *SCORES, *TUNING, *HARDWARE, *RESOURCES, *FEATURES, *CIRCUIT}
-TAKEN |= {"seed", "seeds", "splits", "epoch", "trial", "trained_on"}
+TAKEN |= {*COPIES, "seed", "seeds", "splits", "epoch", "trial", "trained_on"}

@@ -7,6 +7,7 @@ from qenc_cli.results import tables
 from qenc_cli.results.columns import (
     CELL,
     CIRCUIT,
+    COPIES,
     FEATURES,
     HARDWARE,
     METRICS,
@@ -65,6 +66,7 @@ def export(workspace: Workspace, grid: Grid) -> int:
     scores += FEATURES if workspace.config.has_own_features else []
     scores += CIRCUIT if workspace.config.has_own_features or workspace.config.tune else []
     scores += HARDWARE if any(cell.scenario.is_hardware for cell in grid.cells) else []
+    scores += COPIES if any(getattr(cell.scenario, "copies", 1) != 1 for cell in grid.cells) else []
     provenance = Provenance(folder.manifest())
     with (
         tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as add_score,

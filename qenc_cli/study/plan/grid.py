@@ -210,7 +210,7 @@ class Grid:
         return self.sweeps.sections | ({"trained_on": "training"} if several else {})
 
 
-_FOR_EVERY_MODEL = ("class_weight", "scenario", "shots", "sequence", "readout_mitigation")
+_FOR_EVERY_MODEL = ("class_weight", "scenario", "shots", "sequence", "readout_mitigation", "copies")
 
 
 def _bearing(training: Training, is_trained: bool) -> Training:
