@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from qenc_cli.errors import InputError
+from qenc_cli.execution.chip_facts import USUAL_REP_DELAY
 
 if TYPE_CHECKING:
     from qenc_cli.execution.calibration import Calibration
 
-# IBM's documented limit for a job, the overhead of one, and most machines' wait between shots.
+# IBM's documented limit for a job, and the overhead of one.
 MAX_EXECUTIONS = 10_000_000
 SECONDS_A_JOB = 2.0
-USUAL_REP_DELAY = 250e-6
 
 
 def qpu_seconds(

@@ -12,8 +12,7 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler import InstructionProperties, Target
 
 from qenc_cli.errors import InputError, suggest
-from qenc_cli.execution.billing import USUAL_REP_DELAY
-from qenc_cli.execution.calibration_keys import calibration_key
+from qenc_cli.execution.chip_facts import USUAL_REP_DELAY, calibration_key
 
 _GATES = ("rz", "sx", "x", "cz", "ecr", "cx")
 # The oldest snapshots name the same pulses differently.

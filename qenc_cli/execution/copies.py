@@ -10,17 +10,8 @@ from qenc_cli.arrays import Array
 from qenc_cli.errors import InputError
 from qenc_cli.execution.backends.base import Answer, Wrapper
 from qenc_cli.execution.layout import regions
+from qenc_cli.execution.outcomes import shares
 from qenc_cli.execution.questions import Copy, Question, Request
-
-
-def shares(shots: int, copies: int) -> list[int]:
-    """Each copy's shots. The better copies, which come first, take what does not divide.
-
-    Example:
-        >>> shares(10, 4)
-        [3, 3, 2, 2]
-    """
-    return [shots // copies + (index < shots % copies) for index in range(copies)]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from qenc_cli.config.scenarios import Chip, Device
 from qenc_cli.config.study import Config
 from qenc_cli.execution.budget import Bill
-from qenc_cli.execution.calibration_keys import calibration_key
+from qenc_cli.execution.chip_facts import calibration_key
 from qenc_cli.execution.ibm.account import Account
 from qenc_cli.store.folder import Folder
 from qenc_cli.store.ledger import Ledger

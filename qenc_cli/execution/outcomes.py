@@ -41,6 +41,16 @@ def roughly_sampled(shots: int | None, rng: Any, fidelity: Array, method: str) -
     return 2 * share - 1 if method == "swap" else share
 
 
+def shares(shots: int, copies: int) -> list[int]:
+    """Each copy's shots. The better copies, which come first, take what does not divide.
+
+    Example:
+        >>> shares(10, 4)
+        [3, 3, 2, 2]
+    """
+    return [shots // copies + (index < shots % copies) for index in range(copies)]
+
+
 def mirrored(request: Request, answer: Array) -> Array:
     if request.symmetric:
         for row in range(1, len(answer)):

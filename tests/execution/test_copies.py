@@ -4,17 +4,14 @@ import re
 import shutil
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 
 import aer_reference
 import numpy as np
 import pytest
 from hardware_studies import HARDWARE, SMALL, run, scores, small
-from processes import qenc
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit_ibm_runtime.fake_provider import FakeKingston
-from standin import TOKEN
 from standin_machines import Machine, finish_times, islands
 
 import qenc_cli
@@ -113,7 +110,7 @@ def test_the_hardware_config_fits_the_free_plan_on_its_least_roomy_chip():
     assert 4 + (bill.seconds - 4) * 187 / (5 * 587) < 40
 
 
-def test_the_hardware_config_matches_its_simulation(ibm):
+def test_copies_on_hardware_match_their_simulation(ibm):
     ibm.machines["ibm_kingston"] = Machine("kingston")
     names = ("noisy", "noisy_dd", "hardware", "hardware_dd")
     entries = [f"{{name: {name}, splits: [train], samples: 8, copies: auto}}" for name in names]
@@ -141,11 +138,6 @@ def test_the_hardware_config_matches_its_simulation(ibm):
     counts = Ledger(results.path).counts.values()
     assert {sum(sum(tally.values()) for tally in each.by_copy) for each in counts} == {8192}
     assert {len(each.by_copy) for each in counts} == {14}
-
-    report = qenc("report").out
-    assert "on ibm_kingston (training rows)" in report
-    files = [path for path in Path().rglob("*") if path.is_file()]
-    assert not [path for path in files if TOKEN.encode() in path.read_bytes()]
 
 
 def test_each_copy_is_mitigated_by_its_own_readout(ibm):

@@ -14,10 +14,46 @@ from processes import csvs, qenc
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from standin import TOKEN, skip_sleeps
+from standin_machines import islands
 
+import qenc_cli
 from qenc_cli.execution.ibm.circuits import sweeps
 from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.store.ledger import Ledger
+
+
+def test_the_hardware_config_matches_its_simulation_and_is_shown_apart_from_it(ibm):
+    names = ("noisy", "noisy_dd", "hardware", "hardware_dd")
+    entries = ", ".join(f"{{name: {name}, splits: [train], samples: 30}}" for name in names)
+    run(ibm, "mnist36-hardware", "--set", f"scenario=[ideal, {entries}]", "--set", "seeds=1")
+    used = {
+        frozenset(island)
+        for job in ibm.jobs
+        for circuit in job.circuits
+        for island in islands(circuit)
+    }
+    assert [len(qubits) for qubits in used] == [5]
+
+    results = qenc_cli.load("results/mnist36-hardware")
+    rows = results.scores.query("split == 'train' and encoding != 'none'").set_index(
+        ["scenario", "encoding"]
+    )
+    for real, simulated in (("hardware", "noisy"), ("hardware_dd", "noisy_dd")):
+        assert set(rows.device[real]) == set(rows.device[simulated]) == {"ibm_quiet"}
+        # Four standard errors of a difference between two means of 60 × 512 shots.
+        np.testing.assert_allclose(
+            rows.p_zero[real], rows.p_zero[simulated], atol=4 * (0.5 / 60 / 512) ** 0.5
+        )
+    assert set(rows.job_ids["hardware"]) == {"job0"}
+    assert rows.calibration["hardware"].str.startswith("2025-02-26").all()
+    assert rows.qpu_seconds.sum() == pytest.approx(ibm.charged)
+    assert list(results.path.glob("calibrations/ibm_quiet-*.json"))
+
+    report = qenc("report").out
+    assert report.count("qenc, ibm_quiet") == report.count("qenc, simulated ibm_quiet") == 2
+    assert "on ibm_quiet (training rows)" in report
+    files = [path for path in Path().rglob("*") if path.is_file()]
+    assert not [path for path in files if TOKEN.encode() in path.read_bytes()]
 
 
 def test_every_model_runs_on_hardware_with_mitigation(ibm):

@@ -13,8 +13,7 @@ from qenc_cli.execution.billing import Load, Usage
 from qenc_cli.execution.budget import Bill, Budget, Quota, Refused
 from qenc_cli.execution.calibration import Calibration, likeness
 from qenc_cli.execution.devices import Devices
-from qenc_cli.execution.ibm import charges
-from qenc_cli.execution.ibm.answers import read
+from qenc_cli.execution.ibm import answers, charges
 from qenc_cli.execution.ibm.circuits import Sweep, Template, Wanted, sweeps, templates
 from qenc_cli.execution.ibm.jobs import Dispatcher
 from qenc_cli.execution.ibm.packing import Job, packed
@@ -141,7 +140,14 @@ class IbmHardware(Backend):
                 refusal = str(error)
         self._dispatcher.wait(list(dict.fromkeys(awaited + self._open(needed))))
         pairs = zip(requests, asked, strict=True)
-        return [read(request, its_sweeps, self._ledger, refusal) for request, its_sweeps in pairs]
+        return [self._answer(request, its_sweeps, refusal) for request, its_sweeps in pairs]
+
+    def _answer(self, request: Request, swept: Sequence[Sweep], refusal: str | None) -> Answer:
+        ledger = self._ledger
+        keys = [key for sweep in swept for key in sweep.keys]
+        if missing := next((key for key in keys if key not in ledger.counts), None):
+            return Answer(failure=answers.why_missing(missing, ledger, refusal))
+        return Answer(answers.values(request, swept, ledger), answers.provenance(keys, ledger))
 
     def _sweeps(self, requests: Sequence[Request]) -> list[list[Sweep]]:
         count = sum(

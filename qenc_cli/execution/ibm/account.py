@@ -9,8 +9,8 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from qenc_cli.errors import InputError, RunError, suggest
-from qenc_cli.execution.billing import USUAL_REP_DELAY
 from qenc_cli.execution.budget import Quota, Refused
+from qenc_cli.execution.chip_facts import USUAL_REP_DELAY
 from qenc_cli.execution.ibm.pacing import Pace, ServiceError, now, patiently
 
 if TYPE_CHECKING:

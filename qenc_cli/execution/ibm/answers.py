@@ -2,40 +2,42 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from qenc_cli.arrays import Array
 from qenc_cli.execution import outcomes
-from qenc_cli.execution.backends.base import Answer
 from qenc_cli.execution.ibm.circuits import Sweep
 from qenc_cli.execution.observables import table
 from qenc_cli.execution.questions import Experiment, Request
 from qenc_cli.store.ledger import Counts, Ledger, copies_of, keys_of
 
 
-def read(request: Request, sweeps: Sequence[Sweep], ledger: Ledger, refusal: str | None) -> Answer:
-    """`refusal` says why some circuits were not sent, if that is so."""
-    keys = [key for sweep in sweeps for key in sweep.keys]
-    if missing := next((key for key in keys if key not in ledger.counts), None):
-        return Answer(failure=_why_missing(missing, ledger, refusal))
+def values(request: Request, sweeps: Sequence[Sweep], ledger: Ledger) -> Array:
+    """(left rows, right rows, observables), once the ledger has all the sweeps' circuits."""
     blocks = []
     for sweep in sweeps:
         means = _means(request, sweep.template.experiment, [ledger.counts[k] for k in sweep.keys])
         block = np.zeros((len(request.left), len(request.right), means.shape[1]))
         block[sweep.rows, sweep.columns] = means
         blocks.append(block)
+    return outcomes.mirrored(request, np.concatenate(blocks, axis=2))
+
+
+def provenance(keys: Sequence[str], ledger: Ledger) -> dict[str, Any]:
+    """What scores.csv says of where these circuits ran."""
     used = Counter(ledger.counts[key].job for key in keys)
     jobs = [ledger.ended[job] for job in used]
-    provenance = {
+    facts = {
         "job_ids": " ".join(used),
         "calibration": max(job["calibration"] for job in jobs),
         "qpu_seconds": None,
     }
     if all(job["seconds"] is not None for job in jobs):
         shares = (job["seconds"] * used[job["job"]] / len(job["counts"]) for job in jobs)
-        provenance["qpu_seconds"] = sum(shares)
-    return Answer(outcomes.mirrored(request, np.concatenate(blocks, axis=2)), provenance)
+        facts["qpu_seconds"] = sum(shares)
+    return facts
 
 
 def _means(request: Request, experiment: Experiment, stored: Sequence[Counts]) -> Array:
@@ -51,12 +53,14 @@ def _means(request: Request, experiment: Experiment, stored: Sequence[Counts]) -
         times = np.array([count for tally in tallies for count in tally.values()])
         starts = np.cumsum([0, *map(len, tallies[:-1])])
         readout = copies_of(stored[indexes[0]].part)[copy]["readout"]
-        sums = np.add.reduceat(_values(request, experiment, seen, readout) * times, starts, axis=1)
+        sums = np.add.reduceat(
+            _observed(request, experiment, seen, readout) * times, starts, axis=1
+        )
         blocks.append((sums / np.add.reduceat(times, starts)).T)
     return np.concatenate(blocks)[np.argsort(np.concatenate(list(by_part.values())))]
 
 
-def _values(request: Request, experiment: Experiment, seen: list[int], readout: Array) -> Array:
+def _observed(request: Request, experiment: Experiment, seen: list[int], readout: Array) -> Array:
     """(observables, seen outcomes), corrected for that `readout` if the request asks it."""
     width = len(experiment.measured)
     if request.correction:
@@ -69,7 +73,8 @@ def _values(request: Request, experiment: Experiment, seen: list[int], readout: 
     )
 
 
-def _why_missing(key: str, ledger: Ledger, refusal: str | None) -> str:
+def why_missing(key: str, ledger: Ledger, refusal: str | None) -> str:
+    """`refusal` says why some circuits were not sent, if that is so."""
     failed = next((job for job in ledger.failures[::-1] if key in keys_of(job)), None)
     if failed is None:
         return refusal or "A job was lost. The same command offers to send it again."

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from qenc_cli.errors import RunError
-from qenc_cli.execution.billing import USUAL_REP_DELAY, Load, Usage
+from qenc_cli.execution.billing import Load, Usage
+from qenc_cli.execution.chip_facts import USUAL_REP_DELAY
 from qenc_cli.execution.ibm.account import Account
 from qenc_cli.execution.ibm.pacing import SUBMISSION_PAUSES, looks, patiently
 from qenc_cli.execution.ibm.packing import Job

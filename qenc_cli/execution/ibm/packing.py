@@ -11,10 +11,10 @@ from qiskit.circuit import QuantumCircuit
 
 from qenc_cli.errors import InputError
 from qenc_cli.execution.billing import Load, Usage, job_capacity
-from qenc_cli.execution.copies import shares
 from qenc_cli.execution.ibm.circuits import Wanted
 from qenc_cli.execution.ibm.placement import Placement
 from qenc_cli.execution.noise import readout_confusions
+from qenc_cli.execution.outcomes import shares
 from qenc_cli.execution.scheduling import Scheduled
 
 

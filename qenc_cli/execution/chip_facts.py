@@ -1,9 +1,11 @@
-"""The digest of a calibration, apart from the rest so that finding it needs no Qiskit."""
+"""What is needed of a calibration before Qiskit is imported: its key, and a default."""
 
 from typing import Any
 
 from qenc_cli.store.records import digest
 
+# Most machines' wait between shots, in seconds.
+USUAL_REP_DELAY = 250e-6
 # These set the price of a shot, and change no simulated score.
 _UNKEYED = ("between_shots",)
 
