@@ -268,7 +268,7 @@ class StandIn:
         if action == "cancel":
             job.end(self.now, "Cancelled")
         if action == "results":
-            return 200, job.result() if job.status == "Completed" else "It went wrong."
+            return 200, job.result if job.status == "Completed" else "It went wrong."
         if action == "metrics":
             return 200, self._metrics(job)
         described = job.described()

@@ -182,6 +182,7 @@ class Job:
             bits[..., read] = drawn[..., None] >> np.arange(len(read)) & 1
         return bits
 
+    @cached_property
     def result(self):
         rng = np.random.default_rng(zlib.crc32(self.id.encode()))
         data = []

@@ -68,8 +68,9 @@ def test_ibms_own_price_is_used_where_the_plan_gives_one(ibm):
 
 def test_jobs_that_run_long_stay_within_the_limit_together_and_after_resuming(ibm):
     ibm.surcharge = 10
-    assert "RAN TOO LONG" in run(ibm, small(max_qpu_seconds=20), status=1).err
+    done = run(ibm, small(max_qpu_seconds=20), status=1)
     assert ibm.charged == 20
+    assert "RAN TOO LONG. It used up its 10 s of `max_qpu_seconds`" in done.err
     assert "20 s are spent" in run(ibm, small(max_qpu_seconds=20), status=2).err
     assert len(ibm.jobs) == 2
 

@@ -141,8 +141,8 @@ def test_copies_on_hardware_match_their_simulation(ibm):
 
 
 def test_each_copy_is_mitigated_by_its_own_readout(ibm):
-    ibm.machines["ibm_quiet"].recalibrate(ibm.now, misread=lambda qubit: 0.3 * qubit / 133)
-    scenario = HARDWARE | {"copies": 6, "readout_mitigation": [False, True]}
+    ibm.machines["ibm_quiet"].recalibrate(ibm.now, misread=lambda qubit: 0.3 * qubit / 27)
+    scenario = HARDWARE | {"copies": 4, "readout_mitigation": [False, True]}
     model = {"name": "quclassi", "overlap": "inverse"}
     run(ibm, small(scenario=scenario, shots=24_000, model=model, pca=4))
     plain, mitigated = scores().itertuples()
@@ -154,7 +154,7 @@ def test_each_copy_is_mitigated_by_its_own_readout(ibm):
 
 def test_a_refusal_offers_copies_and_paid_counts_outlast_a_change_of_the_chip(ibm):
     scenario = HARDWARE | {"samples": 2}
-    limited = {"shots": 30_000, "max_qpu_seconds": 20}
+    limited = {"shots": 30_000, "max_qpu_seconds": 28}
     refusal = run(ibm, small(scenario=scenario, **limited), status=2).err
     offered = int(re.search(r"`copies: auto` .* would fit, in about (\d+) s", refusal)[1])
     scenario |= {"copies": "auto"}
@@ -169,7 +169,7 @@ def test_a_refusal_offers_copies_and_paid_counts_outlast_a_change_of_the_chip(ib
     assert [island for island in before if island not in after] == before[:1]
     assert ibm.jobs[1].executions == ibm.jobs[0].executions
 
-    ibm.machines["ibm_quiet"].recalibrate(ibm.now, broken=range(60))
+    ibm.machines["ibm_quiet"].recalibrate(ibm.now, broken=range(12))
     shutil.rmtree("results/study/store")
     run(ibm, small(scenario=scenario | {"samples": 4}, **limited), "--refresh")
     assert len(ibm.jobs) == 2

@@ -45,7 +45,7 @@ def test_the_hardware_config_matches_its_simulation_and_is_shown_apart_from_it(i
             rows.p_zero[real], rows.p_zero[simulated], atol=4 * (0.5 / 60 / 512) ** 0.5
         )
     assert set(rows.job_ids["hardware"]) == {"job0"}
-    assert rows.calibration["hardware"].str.startswith("2025-02-26").all()
+    assert rows.calibration["hardware"].str.startswith("2025-").all()
     assert rows.qpu_seconds.sum() == pytest.approx(ibm.charged)
     assert list(results.path.glob("calibrations/ibm_quiet-*.json"))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from qenc_cli.arrays import Array
 from qenc_cli.execution import outcomes
+from qenc_cli.execution.ibm.charges import seconds_of
 from qenc_cli.execution.ibm.circuits import Sweep
 from qenc_cli.execution.observables import table
 from qenc_cli.execution.questions import Experiment, Request
@@ -79,4 +80,6 @@ def why_missing(key: str, ledger: Ledger, refusal: str | None) -> str:
     if failed is None:
         return refusal or "A job was lost. The same command offers to send it again."
     sequel = refusal or "The same command offers to send it again."
+    if (cap := failed.get("cap")) and seconds_of(failed) >= cap:
+        sequel = f"It used up its {cap:,} s of `max_qpu_seconds`. Raise that to send it again."
     return f"IBM job {failed['job']} failed: {failed['cause'].rstrip('.')}. {sequel}"

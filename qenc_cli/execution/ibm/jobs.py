@@ -64,6 +64,7 @@ class Dispatcher:
             calibration=backend.properties().last_update_date.isoformat(),
             shots=job.executions,
             estimate=job.usage.seconds,
+            cap=cap,
             parts=job.parts,
         )
         options = {"environment": {"job_tags": ["qenc", tag]}}
