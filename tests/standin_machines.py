@@ -20,7 +20,8 @@ from scipy.cluster.hierarchy import DisjointSet
 
 @cache
 def _snapshot(chip):
-    return getattr(fake_provider, f"Fake{chip.title()}")()
+    name = f"Fake{chip.title()}"
+    return (getattr(fake_provider, name, None) or getattr(fake_provider, f"{name}V2"))()
 
 
 @cache

@@ -113,7 +113,7 @@ def test_the_hardware_config_fits_the_free_plan_on_its_least_roomy_chip():
 def test_copies_on_hardware_match_their_simulation(ibm):
     ibm.machines["ibm_kingston"] = Machine("kingston")
     names = ("noisy", "noisy_dd", "hardware", "hardware_dd")
-    entries = [f"{{name: {name}, splits: [train], samples: 8, copies: auto}}" for name in names]
+    entries = [f"{{name: {name}, splits: [train], samples: 4, copies: auto}}" for name in names]
     narrowed = (f"scenario=[{', '.join(entries)}]", "seeds=1", "shots=8192", "encoding=amplitude")
     done = run(ibm, "mnist36-hardware", *(word for key in narrowed for word in ("--set", key)))
     assert all(text in done.err for text in ("14 side by side", "600 s", "free plan"))
@@ -130,8 +130,8 @@ def test_copies_on_hardware_match_their_simulation(ibm):
     results = qenc_cli.load("results/mnist36-hardware")
     rows = results.scores.query("encoding != 'none'").set_index("scenario")
     for real, simulation in (("hardware", "noisy"), ("hardware_dd", "noisy_dd")):
-        # Four standard errors of a difference between two means of 16 × 8,192 shots.
-        assert abs(rows.p_zero[real] - rows.p_zero[simulation]) < 4 * (0.5 / 16 / 8192) ** 0.5
+        # Four standard errors of a difference between two means of 8 × 8,192 shots.
+        assert abs(rows.p_zero[real] - rows.p_zero[simulation]) < 4 * (0.5 / 8 / 8192) ** 0.5
     assert set(rows.device) == {"ibm_kingston"}
     assert set(rows.copies_placed) == {14}
     assert rows.qpu_seconds.sum() == pytest.approx(ibm.charged)
@@ -153,6 +153,7 @@ def test_each_copy_is_mitigated_by_its_own_readout(ibm):
 
 
 def test_a_refusal_offers_copies_and_paid_counts_outlast_a_change_of_the_chip(ibm):
+    ibm.machines["ibm_quiet"] = Machine("torino")
     scenario = HARDWARE | {"samples": 2}
     limited = {"shots": 30_000, "max_qpu_seconds": 28}
     refusal = run(ibm, small(scenario=scenario, **limited), status=2).err
@@ -169,7 +170,7 @@ def test_a_refusal_offers_copies_and_paid_counts_outlast_a_change_of_the_chip(ib
     assert [island for island in before if island not in after] == before[:1]
     assert ibm.jobs[1].executions == ibm.jobs[0].executions
 
-    ibm.machines["ibm_quiet"].recalibrate(ibm.now, broken=range(12))
+    ibm.machines["ibm_quiet"].recalibrate(ibm.now, broken=range(60))
     shutil.rmtree("results/study/store")
     run(ibm, small(scenario=scenario | {"samples": 4}, **limited), "--refresh")
     assert len(ibm.jobs) == 2

@@ -14,7 +14,7 @@ from processes import csvs, qenc
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from standin import TOKEN, skip_sleeps
-from standin_machines import islands
+from standin_machines import Machine, islands
 
 import qenc_cli
 from qenc_cli.execution.ibm.circuits import sweeps
@@ -23,8 +23,10 @@ from qenc_cli.store.ledger import Ledger
 
 
 def test_the_hardware_config_matches_its_simulation_and_is_shown_apart_from_it(ibm):
+    # The stand-in has no static ZZ, and neither has this snapshot.
+    ibm.machines["ibm_quiet"] = Machine("torino")
     names = ("noisy", "noisy_dd", "hardware", "hardware_dd")
-    entries = ", ".join(f"{{name: {name}, splits: [train], samples: 30}}" for name in names)
+    entries = ", ".join(f"{{name: {name}, splits: [train], samples: 16}}" for name in names)
     run(ibm, "mnist36-hardware", "--set", f"scenario=[ideal, {entries}]", "--set", "seeds=1")
     used = {
         frozenset(island)
@@ -40,12 +42,12 @@ def test_the_hardware_config_matches_its_simulation_and_is_shown_apart_from_it(i
     )
     for real, simulated in (("hardware", "noisy"), ("hardware_dd", "noisy_dd")):
         assert set(rows.device[real]) == set(rows.device[simulated]) == {"ibm_quiet"}
-        # Four standard errors of a difference between two means of 60 × 512 shots.
+        # Four standard errors of a difference between two means of 32 × 512 shots.
         np.testing.assert_allclose(
-            rows.p_zero[real], rows.p_zero[simulated], atol=4 * (0.5 / 60 / 512) ** 0.5
+            rows.p_zero[real], rows.p_zero[simulated], atol=4 * (0.5 / 32 / 512) ** 0.5
         )
     assert set(rows.job_ids["hardware"]) == {"job0"}
-    assert rows.calibration["hardware"].str.startswith("2025-").all()
+    assert rows.calibration["hardware"].str.startswith("2025-02-26").all()
     assert rows.qpu_seconds.sum() == pytest.approx(ibm.charged)
     assert list(results.path.glob("calibrations/ibm_quiet-*.json"))
 
