@@ -1,7 +1,7 @@
 """Tuning gives each seed its own values, so one typical trial stands for a contender."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import log10
 from typing import Any
@@ -12,7 +12,7 @@ import pandas as pd
 from qenc_cli.compare.context import Context
 from qenc_cli.compare.numbers import is_blank
 from qenc_cli.errors import InputError
-from qenc_cli.execution.billing import MAX_EXECUTIONS, Usage
+from qenc_cli.execution.billing import MAX_EXECUTIONS, SECONDS_A_JOB, qpu_seconds
 from qenc_cli.results.columns import TRIAL
 from qenc_cli.store.records import Record
 
@@ -101,11 +101,13 @@ class TypicalTrial:
 
     @property
     def qpu_seconds_per_row(self) -> float | None:
-        """An estimate, without the overhead of a job, which many rows share."""
+        """By IBM's formula for a usual chip, without the overhead of a job, which rows share."""
         circuits = self.size("circuits_per_row")
         if not (circuits and self.shots and self.shots <= MAX_EXECUTIONS):
             return None
-        return replace(Usage.of(circuits, self.shots), jobs=0).seconds
+        duration = 1e-6 * (_plain(self._sizes.get("duration_us")) or 0)
+        copies = _plain(self.row.get("copies_placed")) or 1
+        return circuits * (qpu_seconds(1, -(-self.shots // copies), duration) - SECONDS_A_JOB)
 
     @cached_property
     def is_entangling(self) -> bool | None:

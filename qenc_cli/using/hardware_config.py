@@ -17,7 +17,7 @@ from qenc_cli.using.choice import recommended_trial
 from qenc_cli.using.stored_study import planned
 
 FREE_SECONDS = 600
-# The estimate is a rule of thumb, and a job that overruns the plan is lost.
+# IBM may charge more than its formula says, and a job that overruns the plan is lost.
 _SHARE_TO_SPEND = 0.9
 # Training rows (None for the study's), test rows and shots, from the most telling to the cheapest.
 # A kernel runs a circuit for each pair of a test and a training row, and so gets fewer.

@@ -15,6 +15,9 @@ from qiskit_ibm_runtime.fake_provider import FakeKingston
 from standin_machines import Machine, finish_times, islands
 
 import qenc_cli
+from qenc_cli.compare.comparison import Comparison
+from qenc_cli.compare.context import Context
+from qenc_cli.compare.study import Study
 from qenc_cli.config.loading import load
 from qenc_cli.config.scenarios import Chip
 from qenc_cli.execution.backends.base import with_shots
@@ -25,6 +28,8 @@ from qenc_cli.execution.ibm.packing import on_backend
 from qenc_cli.execution.layout import best_qubits, good_regions, regions
 from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.execution.scheduling import predicted_fidelity, schedule
+from qenc_cli.report.findings import Findings
+from qenc_cli.report.sections import noise
 from qenc_cli.store.ledger import Ledger
 from qenc_cli.study.preview import preview
 from qenc_cli.study.workspace import Options
@@ -100,6 +105,18 @@ def test_more_copies_than_the_chip_holds_are_refused():
     config = SMALL | {"scenario": {"name": "noisy", "copies": 2}, "device": "fake_manila"}
     with pytest.raises(qenc_cli.InputError, match="`copies` must be at most 1 for a circuit of 3"):
         qenc_cli.run(config, jobs=1)
+
+
+def test_the_report_shows_the_spread_between_copies():
+    scenario = ["ideal", {"name": "noisy", "copies": [1, 3], "splits": ["test"]}]
+    results = qenc_cli.run(small(scenario=scenario, device="fake_hanoi", seeds=2), jobs=1)
+    study = Study(results)
+    comparisons = [Comparison(Context(study, name, {}), None) for name in study.contexts]
+    blocks = noise.section(Findings(study, comparisons)).blocks
+    [table] = [block for block in blocks if getattr(block, "name", "") == "copies"]
+    [[cell, _, _, copies, shown, _]] = table.rows
+    assert (cell, copies) == ("noisy, copies=3", "3")
+    assert float(shown) == pytest.approx(results.scores.copy_spread.mean(), rel=0.01)
 
 
 def test_the_hardware_config_fits_the_free_plan_on_its_least_roomy_chip():

@@ -54,6 +54,8 @@ def test_the_hardware_config_matches_its_simulation_and_is_shown_apart_from_it(i
     report = qenc("report").out
     assert report.count("qenc, ibm_quiet") == report.count("qenc, simulated ibm_quiet") == 2
     assert "on ibm_quiet (training rows)" in report
+    opening_table = next(line for line in report.splitlines() if line.startswith("Encoding "))
+    assert "Ideal → hardware on ibm_quiet (16 training rows, 1 seed)" in opening_table
     files = [path for path in Path().rglob("*") if path.is_file()]
     assert not [path for path in files if TOKEN.encode() in path.read_bytes()]
 

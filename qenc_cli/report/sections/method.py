@@ -56,10 +56,14 @@ def _devices(study: Study) -> Iterator[str]:
         yield f"Training ran in {joined(places)}."
     if "job_ids" in study.scores and study.scores.job_ids.notna().any():
         jobs = study.scores.job_ids.dropna().str.split().explode().unique()
-        yield (
-            f"The hardware scores took {study.scores.qpu_seconds.sum():,.0f} QPU seconds, in the "
-            f"jobs {joined(jobs)}."
-        )
+        seconds = study.scores.qpu_seconds[study.scores.job_ids.notna()]
+        if seconds.isna().any():
+            yield f"The hardware scores are from the jobs {joined(jobs)}."
+        else:
+            yield (
+                f"The hardware scores took {seconds.sum():,.0f} QPU seconds, in the jobs "
+                f"{joined(jobs)}."
+            )
     dates = [f"{name} on {details['date'][:10]}" for name, details in facts["calibrations"].items()]
     if dates:
         yield f"Calibrations: {joined(dates)}."

@@ -9,6 +9,7 @@ from qenc_cli.report import phrases
 from qenc_cli.report.document import Block, Section, Table
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.plots import scores
+from qenc_cli.report.tables import listed
 from qenc_cli.report.words import counted, p_value, percent, points
 
 
@@ -21,6 +22,24 @@ def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
     yield from scores.scenarios(comparison, suffix)
     yield _table(comparison, f"noise{suffix}", "From ideal to each scenario", effects.noise)
     yield _table(comparison, f"decoupling{suffix}", "From no DD to DD", effects.decoupling)
+    if "copies_placed" in comparison.context.rows:
+        yield _copies(comparison, f"copies{suffix}")
+
+
+def _copies(comparison: Comparison, name: str) -> Table:
+    scores = comparison.context.rows.dropna(subset="copy_spread")
+    values = {
+        "copies_placed": "Copies",
+        "copy_spread": "Spread",
+        "copy_spread_by_chance": "By chance",
+    }
+    names = {"cell": "Scenario", "contender": "Contender", "split": "Split"}
+    means = scores.groupby(list(names), sort=False)[list(values)].mean().reset_index()
+    caption = (
+        "Copies side by side: the standard deviation between the copies' measured values, each "
+        "averaged over the rows, and what shot noise alone would make of it. Means over the seeds."
+    )
+    return listed(name, phrases.about(comparison, caption), means, names, values)
 
 
 def _deviations(comparison: Comparison, effect: Effect) -> str:
