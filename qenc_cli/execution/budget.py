@@ -87,7 +87,7 @@ class Bill:
         return {
             "Copies": f"{placed} side by side, which saves {alone - self.seconds:,.0f} s of "
             f"{alone:,.0f} s",
-            "Predicted fidelity": f"{mean:.3f} over the copies, {best:.3f} on the best one alone",
+            "Predicted fidelity": f"{mean:.3f} over the copies, {best:.3f} without them",
         }
 
     def _bounds(self) -> list[tuple[float, str]]:
