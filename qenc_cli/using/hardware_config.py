@@ -26,7 +26,8 @@ _SIZES = (
     (None, 100, 1024),
     (None, 50, 1024),
     (None, 40, 512),
-    (None, 30, 256),
+    (150, 50, 1024),
+    (150, 40, 512),
     (150, 30, 256),
     (150, 30, 128),
     (100, 20, 64),
@@ -67,10 +68,14 @@ def _winner(group: TrialGroup, fit: Record) -> dict[str, Any]:
 
 
 def _sized(winner: dict[str, Any], train: int | None, samples: int, shots: int) -> dict[str, Any]:
-    scenarios = ("ideal", "noisy", "hardware")
+    scenarios = (
+        {"name": "ideal"},
+        {"name": "noisy", "copies": "auto"},
+        {"name": "hardware", "copies": "auto"},
+    )
     return winner | {
         "dataset": winner["dataset"] | ({"train_size": train} if train else {}),
-        "scenario": [{"name": name, "splits": ["test"], "samples": samples} for name in scenarios],
+        "scenario": [where | {"splits": ["test"], "samples": samples} for where in scenarios],
         "shots": shots,
         # They would be scored on other rows.
         "baselines": False,
