@@ -46,6 +46,12 @@ def assert_like_clean(table):
     assert np.array_equal(table.y, clean.y)
 
 
+def case_id(value):
+    """The start of a text, the columns of a table, or a mapping's keys."""
+    words = value[:30] if isinstance(value, str | bytes) else " ".join(map(str, value))
+    return "".join(letter for letter in ascii(words) if letter.isalnum() or letter in " ,;")
+
+
 @pytest.mark.parametrize(
     ("contents", "keys"),
     [
@@ -90,7 +96,7 @@ def assert_like_clean(table):
         (CLEAN.encode("cp1252"), {"text_encoding": "cp1252"}),
         (gzip.compress(CLEAN.encode()), {"name": "birds.csv.gz"}),
     ],
-    ids=lambda _: "",
+    ids=case_id,
 )
 def test_a_file_as_people_save_it_equals_the_clean_one(contents, keys):
     assert_like_clean(read(contents, **keys))
@@ -143,7 +149,7 @@ def test_binary_formats_equal_the_clean_file():
         (gzip.compress(CLEAN.encode())[:-20], {"name": "b.csv.gz"}, "whole gzip file"),
         ("species," + ",".join(f"c{i}" for i in range(30_000)), {}, "at most 20,000 columns"),
     ],
-    ids=lambda _: "",
+    ids=case_id,
 )
 def test_a_bad_file_gets_a_message_that_names_the_cause(contents, keys, message):
     data = settings(contents, **keys)

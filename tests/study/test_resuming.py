@@ -62,14 +62,14 @@ def test_twenty_kills_at_random_moments_lose_and_change_nothing():
     assert not list(Path("results/study").rglob("*.part"))
 
 
-def _eager_helpers():
+def _eager_workers():
     from qenc_cli.workers import pool as workers
 
     workers.WORTH_A_PROCESS = 0
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
-def test_ctrl_c_stops_a_long_trial_with_its_helpers_and_a_second_run_is_told():
+def test_ctrl_c_stops_a_long_trial_with_its_workers_and_a_second_run_is_told():
     config = config_file(
         dataset="digits",
         pca=14,
@@ -78,24 +78,24 @@ def test_ctrl_c_stops_a_long_trial_with_its_helpers_and_a_second_run_is_told():
         training={"epochs": 10_000},
         seeds=2,
     )
-    running = Qenc("run", config, "--jobs", 2, before=_eager_helpers)
+    running = Qenc("run", config, "--jobs", 2, before=_eager_workers)
     running.wait_for(lambda: psutil.Process(running.process.pid).children())
     assert "already running" in qenc("run", config, status=2).err
-    helpers = psutil.Process(running.process.pid).children()
+    workers = psutil.Process(running.process.pid).children()
     os.kill(running.process.pid, signal.SIGINT)
     # The trial takes hours, so ending at all shows that it was not waited for.
     assert running.wait(30).status == 130
     deadline = time.monotonic() + 60
-    while any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in helpers):
+    while any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in workers):
         assert time.monotonic() < deadline
         time.sleep(0.1)
     assert running.err.endswith("the same command resumes.\n")
 
 
-def _helper_does_the_work():
+def _worker_does_the_work():
     from qenc_cli.workers import pool as workers
 
-    _eager_helpers()
+    _eager_workers()
     workers.attempt = partial(_once_helped, workers.attempt)
 
 
@@ -107,7 +107,7 @@ def _once_helped(attempt, task, table):
 
 def test_scores_do_not_depend_on_workers_or_order():
     config = config_file(**SWEEP)
-    qenc("run", config, "--jobs", 2, before=_helper_does_the_work)
+    qenc("run", config, "--jobs", 2, before=_worker_does_the_work)
     qenc_cli.run(SWEEP | {"seeds": [5, 2], "encoding": "angle"}, "alone", jobs=1)
     qenc_cli.run(SWEEP, "alone", jobs=1)
     assert csvs("results/study") == csvs("alone")
@@ -263,7 +263,7 @@ def test_files_of_others_are_never_overwritten(name):
 def _workers_cannot_start():
     from qenc_cli.workers import process
 
-    _eager_helpers()
+    _eager_workers()
     process.__version__ = "0.0.0"
 
 
