@@ -42,3 +42,24 @@ def random_circuit(seed, qubits, depth, parameters=None, nested=True):
             gate = template.base_class(*[angle() for _ in template.params])
         circuit.append(gate, rng.permutation(qubits)[: gate.num_qubits].tolist())
     return circuit
+
+
+def local_circuit(seed, qubits, depth, parameters=None):
+    """Random gates between near neighbours, and a turn of every qubit before and after them."""
+    rng = np.random.default_rng(seed)
+    x = list(ParameterVector("x", 3) if parameters is None else parameters)
+    gates = [gate for gate in GATES if gate.num_qubits == 2]
+    circuit = QuantumCircuit(qubits)
+
+    def angle():
+        return FORMS[rng.integers(len(FORMS))](x[rng.integers(len(x))], x[rng.integers(len(x))])
+
+    for qubit in range(qubits):
+        circuit.u(x[qubit % len(x)], angle(), 0.4, qubit)
+    for step in range(depth):
+        template = gates[rng.integers(len(gates))]
+        pair = (step % (qubits - 1) + rng.permutation(2)).tolist()
+        circuit.append(template.base_class(*[angle() for _ in template.params]), pair)
+    for qubit in range(qubits):
+        circuit.rx(angle(), qubit)
+    return circuit

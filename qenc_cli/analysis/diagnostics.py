@@ -19,7 +19,7 @@ from qenc_cli.engine.program import Program
 from qenc_cli.execution import resources
 from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.questions import Overlap
-from qenc_cli.execution.statevector import solver
+from qenc_cli.execution.solvers import solver
 from qenc_cli.models.metrics import first_within_error
 from qenc_cli.models.svm import rbf_kernel, rbf_width
 from qenc_cli.store.records import Record

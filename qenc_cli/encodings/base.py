@@ -10,10 +10,13 @@ from qiskit.circuit.library.n_local.n_local import get_entangler_map
 
 from qenc_cli.arrays import Array, Arrays, prefixed, unprefixed
 from qenc_cli.config.base import Entanglement
-from qenc_cli.engine.program import real_array, require_width
+from qenc_cli.engine.program import real_array
 from qenc_cli.errors import InputError
 
 _WEIGHTS = "encoding."
+MAX_WIDTH = 1000
+# Past this, only to build the gates between all pairs would take many seconds.
+_MAX_FULL_WIDTH = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,8 +98,23 @@ def scaled(factor: float) -> Callable[[Array], Array]:
     return partial(np.multiply, factor)
 
 
+def require_width(qubits: int, entanglement: Entanglement = "none") -> None:
+    """Refuses a hopeless width before gates are added. What can be simulated is decided later."""
+    if qubits > MAX_WIDTH:
+        raise InputError(
+            f"An encoding must have at most {MAX_WIDTH:,} qubits, but this one needs {qubits:,}. "
+            "Use fewer features (`pca`)."
+        )
+    if entanglement == "full" and qubits > _MAX_FULL_WIDTH:
+        raise InputError(
+            f"With `entanglement: full` a circuit must have at most {_MAX_FULL_WIDTH} qubits, but "
+            f"this one needs {qubits}. Use `entanglement: linear`, or fewer features (`pca`)."
+        )
+
+
 def pairs(entanglement: Entanglement, qubits: int, layer: int = 0) -> list[tuple[int, int]]:
     """The pairs of qubits that interact, in Qiskit's order; only `sca` varies by `layer`."""
+    require_width(qubits, entanglement)
     if entanglement == "none":
         return []
     if isinstance(entanglement, str):
@@ -111,6 +129,6 @@ def pairs(entanglement: Entanglement, qubits: int, layer: int = 0) -> list[tuple
 
 
 def blank(qubits: int, parameters: int) -> tuple[QuantumCircuit, ParameterVector]:
-    """An empty circuit and its inputs; a hopeless width is refused before gates are added."""
+    """An empty circuit and its inputs."""
     require_width(qubits)
     return QuantumCircuit(qubits), ParameterVector("x", parameters)

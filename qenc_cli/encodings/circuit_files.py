@@ -9,8 +9,9 @@ from qiskit import qasm3, qpy
 from qiskit.circuit import CircuitError, Parameter, ParameterVector, QuantumCircuit
 
 from qenc_cli.config.base import CircuitSource
+from qenc_cli.encodings.base import MAX_WIDTH
 from qenc_cli.encodings.idle_qubits import without_idle_qubits
-from qenc_cli.engine.program import MAX_QUBITS, Program
+from qenc_cli.engine.structured.gates import Gates
 from qenc_cli.errors import InputError
 
 _DIGITS = re.compile(r"(\d+)")
@@ -67,9 +68,9 @@ def _parse(contents: bytes, is_qpy: bool, legacy: bool) -> tuple[QuantumCircuit,
     renamed.remove_final_measurements()
     if not legacy:
         renamed = without_idle_qubits(renamed)
-    if renamed.num_qubits > MAX_QUBITS:
-        raise InputError(f"it must use at most {MAX_QUBITS} qubits, but uses {renamed.num_qubits}")
-    Program(renamed)
+    if renamed.num_qubits > MAX_WIDTH:
+        raise InputError(f"it must use at most {MAX_WIDTH} qubits, but uses {renamed.num_qubits}")
+    Gates(renamed).check()
     return renamed, len(names), used
 
 

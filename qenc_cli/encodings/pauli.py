@@ -6,8 +6,7 @@ from qiskit.circuit.library import pauli_feature_map
 
 from qenc_cli.config.base import Entanglement
 from qenc_cli.config.encodings import Pauli, Z
-from qenc_cli.encodings.base import Encoding, pairs, scaled
-from qenc_cli.engine.program import require_width
+from qenc_cli.encodings.base import Encoding, pairs, require_width, scaled
 from qenc_cli.errors import InputError
 
 
@@ -18,8 +17,8 @@ def build(settings: Pauli, features: int) -> Encoding:
 def feature_map(
     settings: Z, features: int, paulis: Sequence[str], entanglement: Entanglement
 ) -> Encoding:
-    require_width(features)
     longest = max(map(len, paulis))
+    require_width(features, entanglement if longest > 1 else "none")
     only_pairs = entanglement == "pairwise" or not isinstance(entanglement, str)
     if entanglement and only_pairs and longest > 2:
         raise InputError(

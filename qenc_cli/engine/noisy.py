@@ -19,7 +19,9 @@ from qenc_cli.engine.machine import CHUNK_BYTES, chunks, require_memory
 from qenc_cli.engine.transfer import Evolution
 from qenc_cli.errors import InputError
 
-MAX_NOISY_QUBITS = 10
+MAX_NOISY_QUBITS = 12
+# Up to this width, density matrices are so cheap that no structure is looked for.
+NARROW_NOISY_QUBITS = 10
 _PREPARE_ZERO = np.outer([1.0, 0, 0, 1], [1.0, 0, 0, 0])
 # BLAS does about this many dot products of a vector in the time of one pass over it.
 _DOTS_A_PASS = 20
@@ -29,7 +31,7 @@ _MOST_PULLED_BYTES = 16 * CHUNK_BYTES
 def require_noisy_width(qubits: int) -> None:
     if qubits > MAX_NOISY_QUBITS:
         raise InputError(
-            f"A noisy circuit must have at most {MAX_NOISY_QUBITS} qubits, but this one needs "
+            f"A density matrix must have at most {MAX_NOISY_QUBITS} qubits, but this one needs "
             f"{qubits}. Encode the rows on fewer qubits."
         )
 
@@ -50,29 +52,40 @@ def _z_coefficients(observables: Array) -> Array:
     return table.reshape(observables.shape)
 
 
+def split(
+    lowered: Lowered, leading: int, trailing: int
+) -> tuple[list[Primitive], list[Primitive], bool]:
+    """The head that the columns in the bit set `leading` need, and the tail that is left.
+
+    Last comes whether the head also reads a `trailing` column.
+    """
+    head: list[Primitive] = []
+    tail: list[Primitive] = []
+    needed: set[int] = set()
+    is_entangled = False
+    for primitive in reversed(lowered.primitives):
+        reads = lowered.tape.reads[primitive.angle] if primitive.angle >= 0 else 0
+        if reads & leading or needed.intersection(primitive.qubits):
+            needed.update(primitive.qubits)
+            is_entangled |= bool(reads & trailing)
+            head.append(primitive)
+        else:
+            tail.append(primitive)
+    return head[::-1], tail[::-1], is_entangled
+
+
 class _Cut:
-    """The head that the columns in the bit set `leading` need, and the tail that is left."""
+    """A `split` circuit, whose head runs on its own qubits alone."""
 
     def __init__(self, lowered: Lowered, qubits: int, leading: int, trailing: int) -> None:
         self._tape = lowered.tape
-        head: list[Primitive] = []
-        tail: list[Primitive] = []
-        needed: set[int] = set()
-        self.entangled = False
-        for primitive in reversed(lowered.primitives):
-            reads = self._tape.reads[primitive.angle] if primitive.angle >= 0 else 0
-            if reads & leading or needed.intersection(primitive.qubits):
-                needed.update(primitive.qubits)
-                self.entangled |= bool(reads & trailing)
-                head.append(primitive)
-            else:
-                tail.append(primitive)
+        self._head, tail, self.entangled = split(lowered, leading, trailing)
+        needed = {qubit for primitive in self._head for qubit in primitive.qubits}
         rest = [qubit for qubit in range(qubits) if qubit not in needed]
-        tail += [Primitive("channel", (qubit,), matrix=_PREPARE_ZERO) for qubit in rest]
+        zeros = [Primitive("channel", (qubit,), matrix=_PREPARE_ZERO) for qubit in rest]
         self.places = {qubit: place for place, qubit in enumerate([*sorted(needed), *rest])}
         self.width = len(needed)
-        self._head = head[::-1]
-        self._tail = tail[::-1]
+        self._tail = zeros[::-1] + tail
 
     def cost(self, rows: int, columns: int, observables: int) -> float:
         if 8 * observables * 4**self.width > _MOST_PULLED_BYTES:

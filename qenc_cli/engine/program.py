@@ -15,6 +15,8 @@ from qenc_cli.engine.machine import chunks, require_memory, share
 from qenc_cli.errors import InputError
 
 MAX_QUBITS = 24
+# Up to this width, dense states are so cheap that no structure is looked for.
+NARROW_QUBITS = 14
 # Past this, four states at once leave the cache and one at a time is faster.
 _MAX_WIDE_QUBITS = 18
 _FROM_ZERO = np.empty((0, 0), complex)
@@ -23,7 +25,7 @@ _FROM_ZERO = np.empty((0, 0), complex)
 def require_width(qubits: int) -> None:
     if qubits > MAX_QUBITS:
         raise InputError(
-            f"A circuit must have at most {MAX_QUBITS} qubits, but this one needs {qubits}. "
+            f"A dense state must have at most {MAX_QUBITS} qubits, but this one needs {qubits}. "
             "Use a narrower circuit; a built-in encoding narrows with fewer features (`pca`)."
         )
 
@@ -43,6 +45,17 @@ def real_array(values: ArrayLike, name: str) -> Array:
     """`values` as floats; `name` is what an error calls them."""
     require_real(values, name)
     return np.asarray(values, float)
+
+
+def checked_values(values: ArrayLike, inputs: int) -> Array:
+    rows = np.ascontiguousarray(real_array(values, "`values`"))
+    if rows.ndim != 2 or rows.shape[1] != inputs:
+        raise InputError(
+            f"`values` must have shape (rows, {inputs}), one column for each parameter "
+            f"of the circuit, but has shape {rows.shape}."
+        )
+    # Read-only arrays would make numba compile every kernel a second time.
+    return rows if rows.flags.writeable else rows.copy()
 
 
 class Program:
@@ -67,16 +80,6 @@ class Program:
         self._home = self._angles.size + fusion.table_room
         self._first_trained = fusion.first_trained
 
-    def _checked(self, values: ArrayLike) -> Array:
-        rows = np.ascontiguousarray(real_array(values, "`values`"))
-        if rows.ndim != 2 or rows.shape[1] != self.inputs:
-            raise InputError(
-                f"`values` must have shape (rows, {self.inputs}), one column for each parameter "
-                f"of the circuit, but has shape {rows.shape}."
-            )
-        # Read-only arrays would make numba compile every kernel a second time.
-        return rows if rows.flags.writeable else rows.copy()
-
     def _spread(self, rows: int, copies: int, work: Callable[[Array, slice], None]) -> None:
         """Run `work` over the rows on several threads, each with room for `copies` states."""
         wide = rows > 1 and self.qubits <= _MAX_WIDE_QUBITS
@@ -93,7 +96,7 @@ class Program:
 
     def states(self, values: ArrayLike, start: Array | None = None) -> Array:
         """Each row's final state, from |0…0⟩ or from its row of `start`."""
-        rows = self._checked(values)
+        rows = checked_values(values, self.inputs)
         require_memory(16 * self.size * (len(rows) + 4), f"The states of {len(rows):,} rows")
         angles = self._angles(rows)
         out = np.empty((len(rows), self.size), complex)
@@ -107,7 +110,7 @@ class Program:
 
     def chunked(self, values: ArrayLike) -> Iterator[tuple[slice, Array]]:
         """The states of a few rows at a time, for results smaller than all the states."""
-        rows = self._checked(values)
+        rows = checked_values(values, self.inputs)
         for part in chunks(len(rows), 16 * self.size):
             yield part, self.states(rows[part])
 
@@ -117,7 +120,7 @@ class Program:
         `states` are the rows' final states, and `duals` the loss's derivative in their conjugates:
         O·state for the expectation of O.
         """
-        rows = self._checked(values)
+        rows = checked_values(values, self.inputs)
         angles = self._angles(rows)
         slopes = np.zeros(angles.shape)
         passes, *constants = self._tables

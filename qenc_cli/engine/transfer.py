@@ -30,23 +30,25 @@ from qenc_cli.engine.machine import share
 
 _CX = np.eye(4)[[0, 3, 2, 1]]
 # A rotation about an axis turns the first of these Paulis toward the second.
-_PLANES = {"X": (2, 3), "Y": (3, 1), "Z": (1, 2)}
+PLANES = {"X": (2, 3), "Y": (3, 1), "Z": (1, 2)}
 _IDENTITY = np.eye(4)
 _ROUNDING = 1e-15
+# Past this, eight rows at once would take gigabytes for each thread.
+_MAX_WIDE_SIZE = 4**11
 
 
 @cache
-def _pauli_basis(qubits: int) -> Array:
+def pauli_basis(qubits: int) -> Array:
     singles = np.array(list(PAULIS.values()))
     if qubits == 1:
         return singles
-    return np.array([np.kron(high, low) for high in singles for low in _pauli_basis(qubits - 1)])
+    return np.array([np.kron(high, low) for high in singles for low in pauli_basis(qubits - 1)])
 
 
 @cache
 def _unitary_transfer(entries: bytes, qubits: int) -> Array:
     unitary = np.frombuffer(entries, complex).reshape(1 << qubits, -1)
-    basis = _pauli_basis(qubits)
+    basis = pauli_basis(qubits)
     return np.einsum("iab,jba->ij", basis, unitary @ basis @ unitary.conj().T).real / len(unitary)
 
 
@@ -54,8 +56,8 @@ def _matrix(primitive: Primitive, tape: Tape) -> Array:
     if primitive.kind == "channel":
         diagonal = primitive.matrix.ndim == 1 and len(primitive.qubits) <= 2
         return np.diag(primitive.matrix) if diagonal else primitive.matrix
-    if primitive.kind in _PLANES:
-        (a, b) = _PLANES[primitive.kind]
+    if primitive.kind in PLANES:
+        (a, b) = PLANES[primitive.kind]
         angle = tape.constants[primitive.angle]
         turn = np.eye(4)
         turn[a, a] = turn[b, b] = math.cos(angle)
@@ -66,7 +68,7 @@ def _matrix(primitive: Primitive, tape: Tape) -> Array:
     return _unitary_transfer(unitary.tobytes(), len(primitive.qubits))
 
 
-def _widened(matrix: Array, qubits: tuple[int, ...], onto: tuple[int, ...]) -> Array:
+def widened(matrix: Array, qubits: tuple[int, ...], onto: tuple[int, ...]) -> Array:
     """A matrix on one or two qubits, as one on `onto`."""
     if qubits == onto:
         return matrix
@@ -76,34 +78,34 @@ def _widened(matrix: Array, qubits: tuple[int, ...], onto: tuple[int, ...]) -> A
     return (high[:, None, :, None] * low[None, :, None, :]).reshape(16, 16)
 
 
-def _fused(primitives: Sequence[Primitive], tape: Tape) -> list[Primitive]:
+def fused(primitives: Sequence[Primitive], tape: Tape) -> list[Primitive]:
     """Fixed neighbours on the same one or two qubits become one channel."""
-    fused: dict[int, Primitive] = {}
+    steps: dict[int, Primitive] = {}
     latest: dict[int, int] = {}
 
     def mergeable(index: int | None) -> bool:
-        return index in fused and fused[index].kind == "channel" and len(fused[index].qubits) <= 2
+        return index in steps and steps[index].kind == "channel" and len(steps[index].qubits) <= 2
 
     for index, primitive in enumerate(primitives):
         qubits = primitive.qubits
-        if primitive.kind in _PLANES and tape.reads[primitive.angle]:
-            fused[index] = primitive
+        if primitive.kind in PLANES and tape.reads[primitive.angle]:
+            steps[index] = primitive
             latest[qubits[0]] = index
             continue
         matrix = _matrix(primitive, tape)
         before = {latest.get(qubit, -1) for qubit in qubits}
         if len(before) == 1 and mergeable(host := min(before)):
-            onto = fused[host].qubits
-            merged = _widened(matrix, qubits, onto) @ fused[host].matrix
-            fused[host] = Primitive("channel", onto, matrix=merged)
+            onto = steps[host].qubits
+            merged = widened(matrix, qubits, onto) @ steps[host].matrix
+            steps[host] = Primitive("channel", onto, matrix=merged)
             continue
         for earlier in sorted(before):
-            if len(qubits) == 2 and mergeable(earlier) and len(fused[earlier].qubits) == 1:
-                single = fused.pop(earlier)
-                matrix = matrix @ _widened(single.matrix, single.qubits, qubits)
-        fused[index] = Primitive("channel", qubits, matrix=matrix)
+            if len(qubits) == 2 and mergeable(earlier) and len(steps[earlier].qubits) == 1:
+                single = steps.pop(earlier)
+                matrix = matrix @ widened(single.matrix, single.qubits, qubits)
+        steps[index] = Primitive("channel", qubits, matrix=matrix)
         latest.update(dict.fromkeys(qubits, index))
-    return list(fused.values())
+    return list(steps.values())
 
 
 class Evolution:
@@ -119,11 +121,11 @@ class Evolution:
         weights = [np.empty(0)]
         registers: dict[int, int] = {}
         line_count = entry_count = 0
-        for primitive in _fused(primitives, tape)[:: -1 if backwards else 1]:
+        for primitive in fused(primitives, tape)[:: -1 if backwards else 1]:
             offsets = spread(tuple(places[qubit] for qubit in primitive.qubits), 2)
             free = (self.size - 1) ^ int(offsets[-1])
             if primitive.kind != "channel":
-                a, b = offsets[list(_PLANES[primitive.kind])][:: -1 if backwards else 1]
+                a, b = offsets[list(PLANES[primitive.kind])][:: -1 if backwards else 1]
                 steps.append((free, registers.setdefault(primitive.angle, len(registers)), a, b, 0))
                 continue
             matrix = primitive.matrix.T if backwards else primitive.matrix
@@ -146,8 +148,8 @@ class Evolution:
         """For each row and each of `starts` (the entries at `filled`), the entries at `kept`."""
         angles = self._angles(values)
         out = np.empty((len(values) * len(starts), len(kept)))
-        wide = len(out) > 2
-        tiles = -(-len(out) // (2 * WIDE))
+        wide = len(out) > 2 and self.size <= _MAX_WIDE_SIZE
+        tiles = -(-len(out) // (2 * WIDE if wide else 2))
 
         def run(part: int, parts: int) -> None:
             work = workspace(2 * (self.size + angles.shape[1]) + 5, wide)

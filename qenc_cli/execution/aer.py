@@ -47,12 +47,12 @@ class AerProgram:
         used = set(self._circuit.parameters)
         results = []
         for part in chunks(len(values), 1, 500):
-            binds = {p: values[part, at] for at, p in enumerate(self._parameters) if p in used}
+            binds = {p: values[part, i] for i, p in enumerate(self._parameters) if p in used}
             job = self._simulator.run(
                 self._circuit, parameter_binds=[binds] if used else None, shots=1
             )
-            found = [np.asarray(one.data.result) for one in job.result().results]
-            results += found if used else found * len(values[part])
+            saved = [np.asarray(run.data.result) for run in job.result().results]
+            results += saved if used else saved * len(values[part])
         return np.array(results)
 
     def expectations(self, left: Array, right: Array, observables: Array, shared: Array) -> Array:

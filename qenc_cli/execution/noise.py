@@ -1,7 +1,9 @@
 """The one description of a noisy experiment that both engines are given."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import pi
+from itertools import product
+from math import pi, prod
 from statistics import NormalDist
 from typing import Any
 
@@ -46,14 +48,18 @@ def unrolled(circuit: QuantumCircuit) -> QuantumCircuit:
         simpler = circuit.decompose(list(composite))
         if simpler.data[:] == circuit.data[:]:
             # What is left has only a matrix.
-            for at, item in enumerate(circuit.data):
+            for index, item in enumerate(circuit.data):
                 if item.name in composite:
-                    simpler.data[at] = item.replace(operation=UnitaryGate(Operator(item.operation)))
+                    matrix = UnitaryGate(Operator(item.operation))
+                    simpler.data[index] = item.replace(operation=matrix)
         circuit = simpler
     return circuit
 
 
-def with_textbook_noise(experiment: Experiment, device: Textbook) -> Noisy:
+def with_textbook_noise(
+    experiment: Experiment, device: Textbook, erased: Iterator[bool] | None = None
+) -> Noisy:
+    """With `erased`, each depolarising channel after the encoding strikes wholly or not at all."""
     circuit = QuantumCircuit(experiment.circuit.num_qubits)
     for item in unrolled(experiment.circuit).data:
         qubits = [experiment.circuit.find_bit(qubit).index for qubit in item.qubits]
@@ -62,7 +68,10 @@ def with_textbook_noise(experiment: Experiment, device: Textbook) -> Noisy:
             circuit.append(item.operation, qubits)
         if not (is_gate if device.after == "gate" else item.label == ENCODED):
             continue
-        if device.name == "depolarizing":
+        if erased is not None:
+            for qubit in qubits if next(erased) else ():
+                circuit.append(Channel(channels.depolarizing(1.0, 1)), [qubit])
+        elif device.name == "depolarizing":
             circuit.append(Channel(channels.depolarizing(device.p, len(qubits))), qubits)
         elif device.name != "readout":
             for qubit in qubits:
@@ -72,14 +81,31 @@ def with_textbook_noise(experiment: Experiment, device: Textbook) -> Noisy:
     return Noisy(circuit, measured, [confusion(flip, flip)] * len(measured))
 
 
+def textbook_mixture(experiment: Experiment, device: Textbook) -> list[tuple[float, Noisy]]:
+    """The same noise as circuits with no channel on more than two qubits, and their chances."""
+    if device.name != "depolarizing" or device.after == "gate":
+        return [(1.0, with_textbook_noise(experiment, device))]
+    loads = sum(item.label == ENCODED for item in experiment.circuit.data)
+    return [
+        (
+            prod(device.p if strikes else 1 - device.p for strikes in erased),
+            with_textbook_noise(experiment, device, iter(erased)),
+        )
+        for erased in product((False, True), repeat=loads)
+    ]
+
+
 def readout_confusions(scheduled: Scheduled, calibration: Calibration, scale: float) -> list[Array]:
-    known = [calibration.facts["qubits"][scheduled.physical[at]] for at in scheduled.measured]
+    known = [calibration.facts["qubits"][scheduled.physical[q]] for q in scheduled.measured]
     # However far it is scaled, a readout gets no worse than a coin toss.
     return [
         confusion(
-            *(min(scale * one[key], max(one[key], 0.5)) for key in ("zero_as_one", "one_as_zero"))
+            *(
+                min(scale * qubit[key], max(qubit[key], 0.5))
+                for key in ("zero_as_one", "one_as_zero")
+            )
         )
-        for one in known
+        for qubit in known
     ]
 
 

@@ -17,7 +17,7 @@ from qenc_cli.engine.lowering import Lowered
 from qenc_cli.engine.machine import CHUNK_BYTES, chunks
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.questions import Request, Trainable
-from qenc_cli.execution.statevector import solver
+from qenc_cli.execution.solvers import solver
 
 Slope = Callable[[Array], Array]
 
@@ -29,9 +29,9 @@ class Adjoint:
         self._solver = solver(question)
         self._values = values
         self._targets = targets
-        self._row_bytes = 16 * self._solver.data.size
+        self._row_bytes = 16 * self._solver.size
         fits = len(values) * self._row_bytes <= 4 * CHUNK_BYTES
-        self._states = self._solver.data.states(values) if fits else None
+        self._states = self._solver.encoded(values) if fits else None
 
     def of(self, learner: int) -> "Adjoint":
         return self
@@ -45,8 +45,8 @@ class Adjoint:
                 if self._states is not None:
                     states = self._states[chosen]
                 else:
-                    flat = self._solver.data.states(self._values[chosen.ravel()])
-                    states = flat.reshape(*chosen.shape, -1)
+                    flat = self._solver.encoded(self._values[chosen.ravel()])
+                    states = flat.reshape(*chosen.shape, flat.shape[1])
                 yield some, batch, (values, self._targets[chosen], states)
 
     def probabilities(self, weights: Array, rows: Array, shares: Array) -> Array:

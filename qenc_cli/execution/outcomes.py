@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from qenc_cli.arrays import Array
+from qenc_cli.execution.observables import frequencies
 from qenc_cli.execution.questions import Request
 
 
@@ -18,9 +19,7 @@ def estimate(shots: int | None, rng: Any, probabilities: Array, values: Array) -
     """The observables' means over the shots; the last axis is over groups of outcomes."""
     if shots is None:
         return probabilities @ values.T
-    # Rounded, so that the last bit of a probability never changes what is drawn.
-    clean = probabilities.clip(0).round(12)
-    return rng.multinomial(shots, clean / clean.sum(-1, keepdims=True)) @ values.T / shots
+    return frequencies(probabilities, shots, rng) @ values.T / shots
 
 
 def estimate_fidelity(shots: int | None, rng: Any, fidelity: Array, method: str) -> Array:
@@ -56,6 +55,11 @@ def mirrored(request: Request, answer: Array) -> Array:
         for row in range(1, len(answer)):
             answer[row, :row] = answer[:row, row]
     return answer
+
+
+def estimate_overlaps(request: Request, fidelity: Array, method: str) -> Array:
+    sampled = estimate_fidelity(request.shots, request.rng, fidelity, method)
+    return sampled if request.shots is None else mirrored(request, sampled)
 
 
 def confusion(zero_as_one: float, one_as_zero: float) -> Array:

@@ -6,7 +6,7 @@ backend compiles them in its own way.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -15,7 +15,7 @@ import numpy as np
 from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
 
 from qenc_cli.arrays import Array
-from qenc_cli.execution.observables import AllZero, Observables, PauliZ
+from qenc_cli.execution.observables import AllZero, Correction, Observables, PauliZ
 
 ENCODED = "encoded"
 
@@ -188,7 +188,8 @@ class Readout(Trainable):
             if index or from_start:
                 _load(circuit, data, range(data.num_qubits))
             circuit.compose(block, inplace=True)
-        return circuit, left, [p for p in circuit.parameters if p not in set(left)]
+        inputs = set(left)
+        return circuit, left, [p for p in circuit.parameters if p not in inputs]
 
     @cached_property
     def experiments(self) -> list[Experiment]:
@@ -222,10 +223,6 @@ class Bloch(Question):
                 getattr(circuit, turn)(qubits)
             experiments.append(Experiment(circuit, left, [], qubits, PauliZ()))
         return experiments
-
-
-# From the observables' table and each measured qubit's readout errors, to the table to use.
-Correction = Callable[[Array, Sequence[Array]], Array]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from qenc_cli.engine.machine import chunks
 from qenc_cli.engine.measures import bloch_vectors, overlaps, probabilities
 from qenc_cli.engine.program import Program
 from qenc_cli.execution.observables import table
-from qenc_cli.execution.outcomes import estimate, estimate_fidelity, mirrored
+from qenc_cli.execution.outcomes import estimate, estimate_overlaps
 from qenc_cli.execution.questions import Bloch, Overlap, Question, Readout, Request
 
 # From how much each row's probability counts, to each learner's gradient.
@@ -21,14 +21,15 @@ Backward = Callable[[Array], Array]
 
 
 class Solver(ABC):
-    def __init__(self, question: Question) -> None:
-        whole = QuantumCircuit(question.state_width)
-        is_wider = question.state_width > question.data.num_qubits
-        qubits = range(question.data.num_qubits)
-        self.data = Program(whole.compose(question.data, qubits) if is_wider else question.data)
+    # The complex numbers in one row's state.
+    size: int
 
     @abstractmethod
     def answer(self, request: Request) -> Array: ...
+
+    def encoded(self, values: Array) -> Array:
+        """What `forward` takes as these rows' `states`."""
+        raise NotImplementedError(f"{type(self).__name__} has no weights to train.")
 
     def forward(
         self, weights: Array, values: Array, targets: Array, states: Array
@@ -41,7 +42,19 @@ class Solver(ABC):
         raise NotImplementedError(f"{type(self).__name__} has no weights to train.")
 
 
-class _OverlapSolver(Solver):
+class _DenseSolver(Solver):
+    def __init__(self, question: Question) -> None:
+        whole = QuantumCircuit(question.state_width)
+        is_wider = question.state_width > question.data.num_qubits
+        qubits = range(question.data.num_qubits)
+        self.data = Program(whole.compose(question.data, qubits) if is_wider else question.data)
+        self.size = self.data.size
+
+    def encoded(self, values: Array) -> Array:
+        return self.data.states(values)
+
+
+class _OverlapSolver(_DenseSolver):
     def __init__(self, question: Overlap) -> None:
         super().__init__(question)
         self._method = question.method
@@ -51,8 +64,7 @@ class _OverlapSolver(Solver):
     def answer(self, request: Request) -> Array:
         right = None if request.symmetric else request.right
         exact = overlaps(self.data, request.left, self._other, right)
-        sampled = estimate_fidelity(request.shots, request.rng, exact, self._method)
-        return sampled if request.shots is None else mirrored(request, sampled)
+        return estimate_overlaps(request, exact, self._method)
 
     def forward(
         self, weights: Array, values: Array, targets: Array, states: Array
@@ -67,7 +79,7 @@ class _OverlapSolver(Solver):
         return probabilities(amplitudes), backward
 
 
-class _ReadoutSolver(Solver):
+class _ReadoutSolver(_DenseSolver):
     def __init__(self, question: Readout) -> None:
         super().__init__(question)
         # All that follows the first encoding reads the data only if that is uploaded again.
@@ -107,7 +119,7 @@ class _ReadoutSolver(Solver):
         return hits.reshape(targets.shape), backward
 
 
-class _BlochSolver(Solver):
+class _BlochSolver(_DenseSolver):
     def __init__(self, question: Bloch) -> None:
         super().__init__(question)
         self._question = question
@@ -133,13 +145,8 @@ class _BlochSolver(Solver):
         return np.hstack([np.concatenate(parts) for parts in estimates])[:, None]
 
 
-_SOLVERS: dict[type[Question], Callable[[Any], Solver]] = {
+SOLVERS: dict[type[Question], Callable[[Any], Solver]] = {
     Overlap: _OverlapSolver,
     Readout: _ReadoutSolver,
     Bloch: _BlochSolver,
 }
-
-
-@lru_cache(256)
-def solver(question: Question) -> Solver:
-    return _SOLVERS[type(question)](question)

@@ -11,6 +11,7 @@ from qenc_cli.encodings.base import Encoding
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.questions import Question, Request
+from qenc_cli.execution.solvers import state_size
 from qenc_cli.models.tasks import Folds, LearningTask
 
 S = TypeVar("S", bound=ModelSettings)
@@ -138,7 +139,6 @@ class Model(ABC, Generic[S]):
         """Roughly how many floats it holds for so many rows, with `n_answers` for each at once."""
         if self.question is None:
             return 0.0
-        return (
-            rows * self.circuits_a_row(n_train) * (4 + n_answers)
-            + 16 * 2**self.question.state_width
+        return rows * self.circuits_a_row(n_train) * (4 + n_answers) + 16 * state_size(
+            self.question
         )

@@ -15,7 +15,7 @@ from qenc_cli.config.scenarios import SCENARIOS
 from qenc_cli.config.study import Config, Search
 from qenc_cli.datasets.table import Table
 from qenc_cli.encodings.base import unit_range
-from qenc_cli.engine.noisy import MAX_NOISY_QUBITS
+from qenc_cli.engine.noisy import NARROW_NOISY_QUBITS
 from qenc_cli.errors import InputError, RunError
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.results import tables
@@ -89,7 +89,9 @@ def _search_runs(workspace: Workspace, grid: Grid, sweeps: Sweeps) -> Iterator[S
             if qubits
             else context
         )
-        most = MAX_NOISY_QUBITS if SCENARIOS[settings.scenario].is_simulated_device else MAX_QUBITS
+        most = (
+            NARROW_NOISY_QUBITS if SCENARIOS[settings.scenario].is_simulated_device else MAX_QUBITS
+        )
         if setup.features > most or sum(setup.summary.train) > MAX_ROWS:
             raise InputError(
                 f"{config.source}: a search must have at most {most} features and {MAX_ROWS:,} "

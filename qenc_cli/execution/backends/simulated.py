@@ -11,17 +11,26 @@ import numpy as np
 from qenc_cli.arrays import Array
 from qenc_cli.config.scenarios import Chip, Device, Textbook
 from qenc_cli.engine.machine import chunks
-from qenc_cli.engine.noisy import NoisyProgram, require_noisy_width
+from qenc_cli.engine.noisy import (
+    MAX_NOISY_QUBITS,
+    NARROW_NOISY_QUBITS,
+    NoisyProgram,
+    require_noisy_width,
+)
+from qenc_cli.engine.structured import trajectories
+from qenc_cli.engine.structured.chain import Unstructured
+from qenc_cli.engine.structured.noisy_base import Means
 from qenc_cli.execution import outcomes
 from qenc_cli.execution.backends.base import Answer, Backend
-from qenc_cli.execution.backends.ideal import MULTIPLY_ADD
 from qenc_cli.execution.calibration import Calibration
 from qenc_cli.execution.devices import Devices
 from qenc_cli.execution.layout import best_qubits
-from qenc_cli.execution.noise import Noisy, with_chip_noise, with_textbook_noise
+from qenc_cli.execution.noise import Noisy, textbook_mixture, with_chip_noise, with_textbook_noise
 from qenc_cli.execution.observables import table
 from qenc_cli.execution.questions import Experiment, Question, Request
 from qenc_cli.execution.scheduling import schedule
+from qenc_cli.execution.solvers import MULTIPLY_ADD, TYPICAL_ROWS
+from qenc_cli.execution.wide_noise import WideExperiment, require_local
 
 # In seconds, on one core of an ordinary server.
 _GATE_A_PAULI = 0.5e-9
@@ -48,11 +57,39 @@ class SimulatedDevice(Backend):
         return question.state_width if question.is_of_mixed_states else question.width
 
     def require_fits(self, question: Question) -> None:
-        require_noisy_width(self._width(question))
+        width = self._width(question)
+        if self.engine == "aer":
+            require_noisy_width(width)
         if self.chip:
-            best_qubits(self.chip, self._width(question))
+            best_qubits(self.chip, width)
+        if width > (MAX_NOISY_QUBITS if question.is_of_mixed_states else trajectories.MAX_QUBITS):
+            self._wide(question, self.experiments(question)[0], None)
+
+    def _wide(
+        self, question: Question, experiment: Experiment, sequence: str | None, copy: int = 0
+    ) -> WideExperiment | None:
+        """None where density matrices are the cheaper."""
+        width = self._width(question)
+        if width <= NARROW_NOISY_QUBITS or self.engine == "aer":
+            return None
+        if width > trajectories.MAX_QUBITS:
+            require_local(question, width)
+        if width > MAX_NOISY_QUBITS:
+            return _structured(self, experiment, sequence, copy)
+        try:
+            wide = _structured(self, experiment, sequence, copy)
+        except Unstructured:
+            return None
+        size = (TYPICAL_ROWS, TYPICAL_ROWS if experiment.right else 1)
+        return wide if wide.seconds(*size) < self._dense_seconds(question, *size) else None
 
     def seconds(self, question: Question, rows: int, columns: int) -> float:
+        experiments = self.experiments(question)
+        if wide := self._wide(question, experiments[0], None):
+            return len(experiments) * wide.seconds(rows, -(-columns // len(experiments)))
+        return self._dense_seconds(question, rows, columns)
+
+    def _dense_seconds(self, question: Question, rows: int, columns: int) -> float:
         whole = 4 ** self._width(question)
         paulis = rows * 4**question.data.num_qubits + columns * whole
         if self.engine == "aer":
@@ -69,17 +106,36 @@ class SimulatedDevice(Backend):
         for index, request in enumerate(requests):
             key = (request.question, request.sequence, request.correction, request.left.tobytes())
             alike[key, request.copy.index].append(index)
-        values: dict[int, Array] = {}
+        answers: dict[int, Answer] = {}
         for indexes in alike.values():
-            values.update(zip(indexes, self._answer([requests[i] for i in indexes]), strict=True))
-        return [Answer(outcomes.mirrored(r, values[i])) for i, r in enumerate(requests)]
+            answers.update(zip(indexes, self._answer([requests[i] for i in indexes]), strict=True))
+        return [answers[index] for index in range(len(requests))]
 
-    def _answer(self, requests: list[Request]) -> list[Array]:
+    def _answer(self, requests: list[Request]) -> list[Answer]:
         question = requests[0].question
-        if question.is_of_mixed_states:
-            return [self._hilbert_schmidt(request) for request in requests]
-        parts = [self._measure(experiment, requests) for experiment in question.experiments]
-        return [np.concatenate(answers, axis=2) for answers in zip(*parts, strict=True)]
+        parts: list[list[Means]] = []
+        simulators: set[str] = set()
+        for experiment in self.experiments(question):
+            wide = self._wide(question, experiment, requests[0].sequence, requests[0].copy.index)
+            simulators |= wide.simulators if wide else {"dense"}
+            if question.is_of_mixed_states:
+                parts.append([self._hilbert_schmidt(request, wide) for request in requests])
+            elif wide:
+                parts.append(wide.measure(requests, *_distinct_columns(requests)))
+            else:
+                parts.append(list(map(Means, self._measure(experiment, requests))))
+        answers = []
+        for request, its_parts in zip(requests, zip(*parts, strict=True), strict=True):
+            values = np.concatenate([part.values for part in its_parts], axis=2)
+            provenance = {
+                "simulator": " ".join(sorted(simulators)),
+                "simulation_error": max(part.error for part in its_parts),
+            }
+            is_narrow = self._width(question) <= NARROW_NOISY_QUBITS
+            answers.append(
+                Answer(outcomes.mirrored(request, values), {} if is_narrow else provenance)
+            )
+        return answers
 
     def _measure(self, experiment: Experiment, requests: list[Request]) -> list[Array]:
         left = requests[0].left
@@ -90,26 +146,15 @@ class SimulatedDevice(Backend):
         group, values = outcomes.grouped(observables)
         # The last group has whatever probability is left.
         effects = (group == np.arange(max(1, values.shape[1] - 1))[:, None]).astype(float)
-        # A sweep of shots asks about the same pairs again.
-        distinct = {request.right.tobytes(): request.right for request in requests}
-        starts = dict(zip(distinct, np.cumsum([0, *map(len, distinct.values())]), strict=False))
-        right = np.concatenate(list(distinct.values()))
+        right, columns = _distinct_columns(requests)
         blocks: list[list[Array]] = [[] for _ in requests]
         for rows in chunks(len(left), 8 * len(right) * len(effects), 1 << 28):
             known = _over_draws(noisy, partial(program.expectations, left[rows], right, effects))
             whole = np.concatenate([known, 1 - known.sum(2, keepdims=True)], 2)[
                 ..., : len(values.T)
             ]
-            for request, block in zip(requests, blocks, strict=True):
-                start = starts[request.right.tobytes()]
-                block.append(
-                    outcomes.estimate(
-                        request.shots,
-                        request.rng,
-                        whole[:, start : start + len(request.right)],
-                        values,
-                    )
-                )
+            for request, part, block in zip(requests, columns, blocks, strict=True):
+                block.append(outcomes.estimate(request.shots, request.rng, whole[:, part], values))
         return [np.concatenate(block) for block in blocks]
 
     def states(
@@ -119,21 +164,53 @@ class SimulatedDevice(Backend):
         noisy, program = _compiled(self, question.preparation, sequence, copy)
         return _over_draws(noisy, partial(program.state_vectors, values))
 
-    def _hilbert_schmidt(self, request: Request) -> Array:
-        question = request.question
-        states = partial(self.states, question, sequence=request.sequence, copy=request.copy.index)
-        right = states(request.right)
-        rows = chunks(len(request.left), 8 * right.shape[1])
-        exact = [states(request.left[part]) @ right.T for part in rows]
-        return outcomes.estimate_fidelity(request.shots, request.rng, np.concatenate(exact), "swap")
+    def _hilbert_schmidt(self, request: Request, wide: WideExperiment | None) -> Means:
+        if wide:
+            exact, error = wide.state_products(request.left, request.right)
+        else:
+            states = partial(
+                self.states, request.question, sequence=request.sequence, copy=request.copy.index
+            )
+            right = states(request.right)
+            rows = chunks(len(request.left), 8 * right.shape[1])
+            exact = np.concatenate([states(request.left[part]) @ right.T for part in rows])
+            error = 0.0
+        return Means(outcomes.estimate_fidelity(request.shots, request.rng, exact, "swap"), error)
 
 
 def build(device: Device, devices: Devices) -> Backend:
     return SimulatedDevice(device, devices.calibration(device), devices.engine)
 
 
+def _distinct_columns(requests: Sequence[Request]) -> tuple[Array, list[slice]]:
+    """All right rows, and each request's. A sweep of shots asks about the same pairs again."""
+    distinct = {request.right.tobytes(): request.right for request in requests}
+    starts = dict(zip(distinct, np.cumsum([0, *map(len, distinct.values())]), strict=False))
+    spans = [(starts[request.right.tobytes()], len(request.right)) for request in requests]
+    return np.concatenate(list(distinct.values())), [slice(a, a + count) for a, count in spans]
+
+
 def _over_draws(noisy: Noisy, find: Callable[[Array], Array]) -> Array:
     return reduce(np.add, map(find, noisy.draws)) / len(noisy.draws)
+
+
+def _noisy(
+    backend: SimulatedDevice, experiment: Experiment, sequence: str | None, copy: int
+) -> Noisy:
+    if isinstance(backend.device, Textbook):
+        return with_textbook_noise(experiment, backend.device)
+    assert backend.calibration is not None
+    scheduled = schedule(experiment, backend.calibration, sequence, copy)
+    return with_chip_noise(scheduled, backend.calibration, backend.device)
+
+
+@lru_cache(64)
+def _structured(
+    backend: SimulatedDevice, experiment: Experiment, sequence: str | None, copy: int
+) -> WideExperiment:
+    if isinstance(backend.device, Textbook):
+        return WideExperiment(experiment, textbook_mixture(experiment, backend.device))
+    return WideExperiment(experiment, [(1.0, _noisy(backend, experiment, sequence, copy))])
 
 
 @lru_cache(256)
@@ -141,12 +218,7 @@ def _compiled(
     backend: SimulatedDevice, experiment: Experiment, sequence: str | None, copy: int
 ) -> tuple[Noisy, Any]:
     require_noisy_width(experiment.circuit.num_qubits)
-    if isinstance(backend.device, Textbook):
-        noisy = with_textbook_noise(experiment, backend.device)
-    else:
-        assert backend.calibration is not None
-        scheduled = schedule(experiment, backend.calibration, sequence, copy)
-        noisy = with_chip_noise(scheduled, backend.calibration, backend.device)
+    noisy = _noisy(backend, experiment, sequence, copy)
     engine: Any = NoisyProgram
     if backend.engine == "aer":
         from qenc_cli.execution.aer import AerProgram as engine

@@ -15,7 +15,7 @@ from qenc_cli.execution import resources
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.noise import unrolled
 from qenc_cli.execution.questions import Experiment, Request
-from qenc_cli.execution.statevector import solver
+from qenc_cli.execution.solvers import solver
 from qenc_cli.models.base import Model
 from qenc_cli.results.stored_model import model_of
 from qenc_cli.store.records import Record

@@ -1,0 +1,1 @@
+"""Simulation of wide circuits, by the structure that their gates have."""
