@@ -9,8 +9,10 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import takewhile
 
+from qenc_cli.engine.noisy import NARROW_NOISY_QUBITS
 from qenc_cli.errors import InputError
 from qenc_cli.execution.calibration import Calibration
+from qenc_cli.execution.qubit_line import best_line
 
 _BEAM = 200
 # A typical circuit here, per qubit: so many two-qubit gates, and so long in seconds.
@@ -45,6 +47,9 @@ def _cheapest(
 ) -> tuple[Region, float] | None:
     """The connected qubits of least expected error, and that error, by a beam search."""
     errors, links = expected_errors(calibration)
+    # Many qubits lie in a line if the chip has one, and then so does every copy.
+    if width > NARROW_NOISY_QUBITS and best_line(errors, links, width):
+        return best_line({q: e for q, e in errors.items() if q not in barred}, links, width)
     beam = {frozenset([qubit]): cost for qubit, cost in errors.items() if qubit not in barred}
     for _ in range(width - 1):
         grown: dict[frozenset[int], float] = {}

@@ -1,0 +1,29 @@
+"""A line of coupled qubits, on which a wide chain needs no SWAP."""
+
+from collections import defaultdict
+
+# How many of the best lines that end at each qubit are grown further, in each attempt.
+_BEAMS = (8, 128)
+
+
+def best_line(
+    errors: dict[int, float], links: dict[int, dict[int, float]], width: int
+) -> tuple[int, ...] | None:
+    """The qubits, sorted, of the line of least error that a beam search finds, if it finds one."""
+    for beam in _BEAMS:
+        # By their last qubit: each line's error, and its qubits as a bit set.
+        lines = {qubit: [(error, 1 << qubit)] for qubit, error in errors.items()}
+        for _ in range(width - 1):
+            grown = defaultdict(list)
+            for end, its_lines in lines.items():
+                for qubit, link in links.get(end, {}).items():
+                    added = link + errors[qubit]
+                    bit = 1 << qubit
+                    grown[qubit] += [
+                        (e + added, used | bit) for e, used in its_lines if not used & bit
+                    ]
+            lines = {end: sorted(longer)[:beam] for end, longer in grown.items() if longer}
+        if lines:
+            chosen = min(its_lines[0] for its_lines in lines.values())[1]
+            return tuple(qubit for qubit in sorted(errors) if chosen >> qubit & 1)
+    return None
