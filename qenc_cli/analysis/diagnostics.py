@@ -14,12 +14,14 @@ from qenc_cli.datasets.splits import subsample
 from qenc_cli.datasets.table import Table
 from qenc_cli.encodings.collisions import collisions
 from qenc_cli.engine.machine import chunks
-from qenc_cli.engine.measures import bloch_vectors, fidelities
+from qenc_cli.engine.measures import bloch_vectors, fidelities, probabilities
 from qenc_cli.engine.program import Program
+from qenc_cli.engine.pure import Simulator, simulator
+from qenc_cli.engine.structured.chain import overlaps
+from qenc_cli.engine.structured.expectations import Marginals
 from qenc_cli.execution import resources
 from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.questions import Overlap
-from qenc_cli.execution.solvers import solver
 from qenc_cli.models.metrics import first_within_error
 from qenc_cli.models.svm import rbf_kernel, rbf_width
 from qenc_cli.store.records import Record
@@ -48,13 +50,26 @@ def of_data(table: Table, setup: DataSetup, seed: int, samples: int) -> Record:
 
 def _advice(x: Array, y: Array) -> dict[str, Any]:
     """The sparsest entanglement whose ZZ map keeps the classes as well apart as the best one's."""
-    found = {}
+    indexes = {}
     for pattern in ("none", "linear", "circular", "full"):
         program = Program(encodings.build(ZZ(name="zz", entanglement=pattern), x.shape[1]).circuit)
         kernels = (fidelities(program.states(scale * x)) for scale in _ADVICE_SCALES)
-        found[pattern] = max(float(nearest_agrees(1 - kernel, y).mean()) for kernel in kernels)
-    chosen = list(found)[first_within_error(list(found.values()), len(y))]
-    return {"entanglement_advice": chosen} | {f"si_{name}": index for name, index in found.items()}
+        indexes[pattern] = max(float(nearest_agrees(1 - kernel, y).mean()) for kernel in kernels)
+    chosen = list(indexes)[first_within_error(list(indexes.values()), len(y))]
+    return {"entanglement_advice": chosen} | {
+        f"si_{name}": index for name, index in indexes.items()
+    }
+
+
+def _geometry(program: Simulator, values: Array) -> tuple[Array, Array, Array]:
+    """The states in a basis that holds them all, their kernel, and their Bloch vectors."""
+    if isinstance(program, Program):
+        states = program.states(values)
+        return states, fidelities(states), bloch_vectors(states)
+    gram = overlaps(program, values, program, squared=False)
+    weights, basis = np.linalg.eigh(gram)
+    states = basis.conj() * np.sqrt(weights.clip(0))
+    return states, probabilities(gram), Marginals(program.circuit).bloch_vectors(values)
 
 
 def of_encoding(
@@ -71,20 +86,19 @@ def of_encoding(
     encoding = encodings.build(settings, x.shape[1])
     fitted = encoding.fit(x, setup.scaling.keeps_scale)
     question = Overlap(encoding.circuit, None, "inverse")
-    program = solver(question).data
+    program = simulator(encoding.circuit)
+    dimension = 1 << question.width
     values = encoding.values(x, fitted)
     rows = _sample(y, min(samples, _MOST_AMPLITUDES // program.size), seed)
-    states = program.states(values[rows])
     labels = y[rows]
-    kernel = fidelities(states)
-    bloch = bloch_vectors(states)
+    states, kernel, bloch = _geometry(program, values[rows])
     box = (x.min(axis=0), x.max(axis=0), (2, expressibility.PAIRS, x.shape[1]))
     sides = [encoding.values(side, fitted) for side in stream(seed, "expressibility").uniform(*box)]
     shares = expressibility.fidelity_histogram(program, sides[0], sides[1])
     classical = rbf_kernel(x[rows], x[rows], rbf_width(x[rows]))
     facts: dict[str, Any] = {
         "kernel_samples": len(rows),
-        "expressibility": expressibility.divergence(shares, program.size),
+        "expressibility": expressibility.divergence(shares, dimension),
         "entanglement": geometry.meyer_wallach(bloch),
         "alignment": geometry.alignment(kernel, labels),
         "shots_to_resolve": geometry.shots_to_resolve(kernel),
@@ -93,9 +107,9 @@ def of_encoding(
         "collisions": collisions(program, values, y),
         **resources.logical(encoding.circuit),
     }
-    if device and program.qubits <= _MOST_NOISY_QUBITS:
+    if device and question.width <= _MOST_NOISY_QUBITS:
         weights = geometry.contrasts(labels)
-        parts = chunks(len(rows), 8 * program.size**2)
+        parts = chunks(len(rows), 8 * dimension**2)
         differences = sum(
             weights[:, part] @ device.states(question, values[rows[part]]) for part in parts
         )
@@ -110,6 +124,6 @@ def of_encoding(
         "bloch": bloch[drawn].astype(np.float32),
         "labels": labels[drawn],
         "histogram": shares,
-        "haar": np.exp(expressibility.haar_logs(program.size)),
+        "haar": np.exp(expressibility.haar_logs(dimension)),
     }
     return Record(facts, arrays)

@@ -4,8 +4,7 @@ import numpy as np
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.encodings.resolve import EncodingLike, input_count, resolve
-from qenc_cli.engine.machine import chunks
-from qenc_cli.engine.program import Program, compiled
+from qenc_cli.engine.pure import Simulator, paired_fidelities, simulator
 
 BINS = 75
 PAIRS = 5000
@@ -15,16 +14,13 @@ FEATURES = 4
 def haar_logs(size: int, bins: int = BINS) -> Array:
     """The log of each bin's share of Haar fidelities; the shares themselves underflow."""
     with np.errstate(divide="ignore"):
-        above = (size - 1) * np.log(np.linspace(1, 0, bins + 1))
+        above = float(size - 1) * np.log(np.linspace(1, 0, bins + 1))
     return above[:-1] + np.log(-np.expm1(np.diff(above)))
 
 
-def fidelity_histogram(program: Program, first: Array, second: Array, bins: int = BINS) -> Array:
-    overlaps = [
-        abs(np.vecdot(program.states(first[rows]), program.states(second[rows]))) ** 2
-        for rows in chunks(len(first), 32 * program.size)
-    ]
-    return np.histogram(np.concatenate(overlaps).clip(0, 1), bins, (0, 1))[0] / len(first)
+def fidelity_histogram(states: Simulator, first: Array, second: Array, bins: int = BINS) -> Array:
+    fidelities = paired_fidelities(states, first, second)
+    return np.histogram(fidelities.clip(0, 1), bins, (0, 1))[0] / len(first)
 
 
 def divergence(shares: Array, size: int) -> float:
@@ -59,8 +55,8 @@ def expressibility(
         inputs = input_count(encoding)
         features = FEATURES if inputs is None else inputs
     resolved = resolve(encoding, features)
-    program = compiled(resolved.circuit)
     low, high = resolved.input_range or (0, 2 * np.pi)
     draws = stream(seed, "expressibility").uniform(low, high, (2, pairs, features))
     first, second = map(resolved.values, draws)
-    return divergence(fidelity_histogram(program, first, second, bins), program.size)
+    shares = fidelity_histogram(simulator(resolved.circuit), first, second, bins)
+    return divergence(shares, 1 << resolved.circuit.num_qubits)

@@ -50,8 +50,9 @@ def geometric_difference(quantum: Array, classical: Array) -> float:
 
 def contrasts(y: Array) -> Array:
     """Row weights that give a class's mean minus the rest's; two classes need only one."""
-    own = y == np.arange(1 if y.max() == 1 else y.max() + 1)[:, None]
-    return own / own.sum(axis=1, keepdims=True) - ~own / (~own).sum(axis=1, keepdims=True)
+    members = y == np.arange(1 if y.max() == 1 else y.max() + 1)[:, None]
+    others = ~members
+    return members / members.sum(axis=1, keepdims=True) - others / others.sum(axis=1, keepdims=True)
 
 
 def _mean_trace_distance(differences: Iterator[Array]) -> float:

@@ -4,9 +4,13 @@ from typing import Any
 
 from qenc_cli import encodings
 from qenc_cli.analysis import diagnostics
+from qenc_cli.config.encodings import EncodingSettings
 from qenc_cli.config.keys import identity
 from qenc_cli.config.study import Config
+from qenc_cli.errors import InputError
 from qenc_cli.execution.backends.simulated import SimulatedDevice
+from qenc_cli.execution.questions import Overlap
+from qenc_cli.execution.solvers import state_size
 from qenc_cli.results import tables
 from qenc_cli.results.provenance import Provenance
 from qenc_cli.results.snapshot import Results
@@ -28,6 +32,14 @@ def data_task(setup: DataSetup, seed: int, samples: int) -> Task:
     """Its `about` is the key of its record."""
     key = digest("separability", setup.key, seed, samples)
     return Task(diagnostics.of_data, setup.table, (setup, seed, samples), 0.5, key)
+
+
+def _state_size(encoding: EncodingSettings, features: int, source: str) -> int:
+    """It refuses an encoding that cannot be simulated, before any task starts."""
+    try:
+        return state_size(Overlap(encodings.build(encoding, features).circuit, None, "inverse"))
+    except InputError as error:
+        raise InputError(f"{source}: `{encoding.title}` on {features} features: {error}") from None
 
 
 def analyze(config: Config, options: Options) -> Results:
@@ -63,7 +75,7 @@ def analyze(config: Config, options: Options) -> Results:
                     fingerprints,
                     devices.keys.get(device.name),
                 )
-                size = 1 << encodings.build(encoding, setup.features).circuit.num_qubits
+                size = _state_size(encoding, setup.features, config.source)
                 seconds = (
                     0.3
                     + 1e-9 * size * 5000 * 20

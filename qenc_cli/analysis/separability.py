@@ -38,9 +38,10 @@ def _kolmogorov_smirnov(a: Array, b: Array) -> float:
     b = np.sort(b)
     gaps = [
         abs(
-            np.searchsorted(a, at, "right") / len(a) - np.searchsorted(b, at, "right") / len(b)
+            np.searchsorted(a, points, "right") / len(a)
+            - np.searchsorted(b, points, "right") / len(b)
         ).max()
-        for at in (a, b)
+        for points in (a, b)
     ]
     return float(max(gaps))
 
@@ -75,8 +76,10 @@ def separability(
     hits = np.where(same & ~np.eye(len(rows), dtype=bool), distances, np.inf).min(axis=1)
     margin = float((np.where(same, np.inf, distances).min(axis=1) - hits).sum() / 2)
     gaps = [
-        _kolmogorov_smirnov(squareform(distances[own][:, own]), distances[own][:, ~own].ravel())
-        for own in labels == np.arange(len(counts))[:, None]
+        _kolmogorov_smirnov(
+            squareform(distances[inside][:, inside]), distances[inside][:, ~inside].ravel()
+        )
+        for inside in labels == np.arange(len(counts))[:, None]
     ]
     index = float(nearest_agrees(distances, labels).mean())
     return Separability(index, margin, float(np.mean(gaps)), margin / len(rows), len(rows))

@@ -79,6 +79,7 @@ class Analysis(Settings):
 
 
 MODEL = Section("model", MODELS)
+DEVICE = Section("device", CHANNELS, by_name=chip_class, examples=("fake_torino",))
 TRAINING = Section("training", Training, bare=None)
 _TUNE = Section("tune", Tune, bare=None)
 _SECTIONS_AND_DEFAULTS: tuple[tuple[Section, Any], ...] = (
@@ -89,7 +90,7 @@ _SECTIONS_AND_DEFAULTS: tuple[tuple[Section, Any], ...] = (
     (ENCODING, ["basis", "rotation", "amplitude"]),
     (MODEL, "quclassi"),
     (Section("scenario", SCENARIOS), "ideal"),
-    (Section("device", CHANNELS, by_name=chip_class, examples=("fake_torino",)), "fake_torino"),
+    (DEVICE, "fake_torino"),
     (Section("shots", ShotCount, bare="shots"), {}),
     (TRAINING, {}),
     (Section("search", Search, bare=None), {}),

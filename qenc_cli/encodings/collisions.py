@@ -3,19 +3,18 @@
 import numpy as np
 
 from qenc_cli.arrays import Array, stream
-from qenc_cli.engine.program import Program
+from qenc_cli.engine import pure
 
 _PROBES = 3
 
 
-def collisions(program: Program, values: Array, y: Array) -> int:
+def collisions(simulator: pure.Simulator, values: Array, y: Array) -> int:
     """How many rows share their state with a row of another class.
 
     Equal states have equal overlaps with any other state, and unequal ones almost never do, so a
     few random states stand in for comparing all pairs.
     """
-    probes = stream(0, "collisions").normal(size=(program.size, 2 * _PROBES)).view(complex)
-    marks = np.concatenate([abs(states @ probes) for _, states in program.chunked(values)])
+    marks = pure.marks(simulator, values, stream(0, "collisions"), _PROBES)
     order = np.argsort(marks[:, 0])
     apart = (abs(np.diff(marks[order], axis=0)) > 1e-9).any(axis=1)
     starts = np.flatnonzero(np.r_[True, apart])

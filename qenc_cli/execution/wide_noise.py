@@ -27,8 +27,8 @@ def _refusal(qubits: int, is_measured: bool) -> Unstructured:
     most = trajectories.MAX_QUBITS if is_measured else MAX_NOISY_QUBITS
     return Unstructured(
         f"A noisy circuit must have at most {most} qubits unless it is shallow and local, but this "
-        f"one has {qubits} and is too entangled. Use `entanglement: linear` or `pairwise` with "
-        "few `reps`, or encode the rows on fewer qubits."
+        f"one has {qubits} and is too entangled. Encode the rows on fewer qubits, or with fewer "
+        "two-qubit gates: `entanglement: pairwise` with `reps: 1` goes furthest."
     )
 
 

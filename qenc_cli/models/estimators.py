@@ -1,6 +1,7 @@
 """The models as scikit-learn estimators. They fit and predict with the code that studies run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.study import MODEL, TRAINING
 from qenc_cli.engine.program import require_real
 from qenc_cli.errors import InputError
-from qenc_cli.execution.backends.ideal import IDEAL
+from qenc_cli.execution.standalone import DeviceLike, announce, backend_for
 from qenc_cli.models.base import Model, TrainingSet
 from qenc_cli.models.circuit_grids import allow_circuits_in_grids
 from qenc_cli.models.registry import build_model
@@ -28,13 +29,18 @@ allow_circuits_in_grids()
 
 class _Classifier(ClassifierMixin, BaseEstimator):
     _name: str
+    device: DeviceLike
+    shots: int | None
 
     def _recipe(self) -> Recipe:
         options = {
             key: value.item() if isinstance(value, np.generic) else value
             for key, value in self.get_params(deep=False).items()
         }
-        encoding, scale, _ = (options.pop(key) for key in ("encoding", "scale", "random_state"))
+        encoding = options.pop("encoding")
+        scale = options.pop("scale")
+        for key in ("device", "shots", "random_state"):
+            del options[key]
         if scale is not None:
             if not isinstance(encoding, str | Mapping):
                 raise InputError("`scale` needs a named encoding; scale your own in its function.")
@@ -62,14 +68,27 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         self.seed_ = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
         self.recipe_ = self._recipe()
-        self.fitted_ = self._model().fit([TrainingSet(x, codes, self.seed_)], IDEAL)[0]
+        model = self._model()
+        backend = backend_for(self.device, self.shots)
+        if model.question and not backend.is_exact:
+            circuits, passes = model.training_circuits(len(x))
+            announce(backend, model.question, len(x), circuits // len(x), passes)
+        self.fitted_ = model.fit([TrainingSet(x, codes, self.seed_)], backend)[0]
         return self
 
     def _decide(self, X: ArrayLike) -> tuple[Array, Array]:
         check_is_fitted(self)
         require_real(X, "`X`")
         x = validate_data(self, X, dtype=np.float64, reset=False)
-        return self._model().predict(self.fitted_, x)
+        model = self._model()
+        backend = backend_for(self.device, self.shots)
+        request = model.request(self.fitted_, x)
+        if backend.is_exact or request is None:
+            return model.predict(self.fitted_, x)
+        circuits = len(request.right) * len(request.question.experiments)
+        announce(backend, request.question, len(x), circuits)
+        answer = backend.run([replace(request, rng=stream(self.seed_, "shots"))])[0]
+        return model.decode(self.fitted_, answer, backend.shots)
 
     def predict(self, X: ArrayLike) -> Array:
         scores = self._decide(X)[0]
@@ -88,7 +107,8 @@ class _Trained(_Classifier):
 class QuClassiClassifier(_Trained):
     """One trained state a class. Options are those of `quclassi` and `training` in a config.
 
-    `encoding` is a name, a mapping as in a config, a Qiskit circuit or an `Encoding`.
+    `encoding` is a name, a mapping as in a config, a Qiskit circuit or an `Encoding`. With a
+    simulated `device` or `shots`, as for `FidelityKernel`, it both trains and predicts with them.
     """
 
     _name = "quclassi"
@@ -105,10 +125,14 @@ class QuClassiClassifier(_Trained):
         optimizer: str = "adam",
         loss: str = "log",
         batch_size: int | str = "auto",
+        device: DeviceLike = None,
+        shots: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.encoding = encoding
         self.scale = scale
+        self.device = device
+        self.shots = shots
         self.random_state = random_state
         self.style = style
         self.layers = layers
@@ -140,10 +164,14 @@ class VariationalClassifier(_Trained):
         loss: str = "log",
         batch_size: int | str = "auto",
         balanced: bool = True,
+        device: DeviceLike = None,
+        shots: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.encoding = encoding
         self.scale = scale
+        self.device = device
+        self.shots = shots
         self.random_state = random_state
         self.ansatz = ansatz
         self.reps = reps
@@ -172,10 +200,14 @@ class QuantumKernelClassifier(_Classifier):
         C: float = 1.0,
         gamma: float = 1.0,
         balanced: bool = True,
+        device: DeviceLike = None,
+        shots: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.encoding = encoding
         self.scale = scale
+        self.device = device
+        self.shots = shots
         self.random_state = random_state
         self.kernel = kernel
         self.C = C

@@ -1,36 +1,61 @@
 """The engine's Gram matrices, as a qiskit-machine-learning kernel."""
 
+import hashlib
+
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit.circuit import QuantumCircuit
 from qiskit_machine_learning.kernels import BaseKernel
 
-from qenc_cli.arrays import Array
+from qenc_cli.arrays import Array, stream
 from qenc_cli.encodings.resolve import EncodingLike, encode, input_count, resolve
 from qenc_cli.engine.measures import overlaps
-from qenc_cli.engine.program import compiled
+from qenc_cli.engine.program import NARROW_QUBITS, checked_values, compiled
 from qenc_cli.errors import InputError
+from qenc_cli.execution.questions import Overlap, Request
+from qenc_cli.execution.standalone import DeviceLike, announce, backend_for
+from qenc_cli.models.svc import positive_semidefinite
 
 
 class FidelityKernel(BaseKernel):
-    """The exact kernel |⟨φ(x)|φ(y)⟩|² of an encoding, which `QSVC` takes.
+    """The kernel |⟨φ(x)|φ(y)⟩|² of an encoding, which `QSVC` takes.
 
     Args:
         feature_map: A name, a mapping as in a config, an `Encoding` or a Qiskit circuit. A named
             encoding takes its width from the data, so until the first evaluation the attribute
             `feature_map` is an empty circuit.
-        enforce_psd: Has no effect, since an exact kernel is positive semi-definite.
+        enforce_psd: Whether a noisy or sampled Gram matrix loses its negative eigenvalues.
+        device: A snapshot or a textbook channel, as a name or a mapping as in a config, on which
+            the compute–uncompute circuits are simulated. By default there is no noise.
+        shots: For each entry. By default entries are exact probabilities.
+        seed: With the rows, it decides the shots.
+
+    Attributes:
+        simulation_error: How far the last evaluation's probabilities may be from the exact ones,
+            before any shots. It is zero but for wide noisy circuits.
 
     Example:
         >>> FidelityKernel(feature_map="zz").evaluate([[0.1, 0.2], [0.3, 0.4]]).shape
         (2, 2)
     """
 
-    def __init__(self, *, feature_map: EncodingLike, enforce_psd: bool = True) -> None:
+    def __init__(
+        self,
+        *,
+        feature_map: EncodingLike,
+        enforce_psd: bool = True,
+        device: DeviceLike = None,
+        shots: int | None = None,
+        seed: int = 0,
+    ) -> None:
         features = input_count(feature_map)
         circuit = QuantumCircuit() if features is None else resolve(feature_map, features).circuit
         super().__init__(feature_map=circuit, enforce_psd=enforce_psd)
         self._encoding = feature_map
+        self._backend = backend_for(device, shots)
+        self._seed = seed
+        self._question: Overlap | None = None
+        self.simulation_error = 0.0
 
     def evaluate(self, x_vec: ArrayLike, y_vec: ArrayLike | None = None) -> Array:
         """The kernel of shape (n, m) between `x_vec`, (n, features), and `y_vec`, (m, features).
@@ -48,5 +73,23 @@ class FidelityKernel(BaseKernel):
         columns = None if np.array_equal(left, right) else encode(self._encoding, right)[1]
         self._feature_map = circuit
         self._num_features = left.shape[1]
-        program = compiled(circuit)
-        return overlaps(program, rows, program, columns)
+        if not (len(left) and len(right)):
+            return np.empty((len(left), len(right)))
+        if self._backend.is_exact and circuit.num_qubits <= NARROW_QUBITS:
+            program = compiled(circuit)
+            return overlaps(program, rows, program, columns)
+        return self._measured(circuit, rows, columns)
+
+    def _measured(self, circuit: QuantumCircuit, rows: Array, columns: Array | None) -> Array:
+        # Backends keep what they compile for a question, but the circuit may have been edited.
+        if self._question is None or self._question.data != circuit:
+            self._question = Overlap(circuit.copy(), None, "inverse")
+        left = checked_values(rows, circuit.num_parameters)
+        right = left if columns is None else checked_values(columns, circuit.num_parameters)
+        announce(self._backend, self._question, len(left), len(right))
+        rng = stream(self._seed, hashlib.sha256(left.tobytes() + right.tobytes()).hexdigest())
+        answer = self._backend.execute([Request(self._question, left, right, columns is None, rng)])
+        self.simulation_error = answer[0].provenance.get("simulation_error", 0.0)
+        kernel = answer[0].values[..., 0]
+        is_repaired = columns is None and self.enforce_psd and not self._backend.is_exact
+        return positive_semidefinite(kernel) if is_repaired else kernel

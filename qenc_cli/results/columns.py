@@ -13,6 +13,7 @@ CIRCUIT = [
     "duration_us",
     "circuits_per_row",
 ]
+SIMULATION = ["simulator", "simulation_error"]
 HARDWARE = ["job_ids", "calibration", "qpu_seconds"]
 COPIES = ["copies_placed", "copy_spread", "copy_spread_by_chance"]
 RESOURCES = [
@@ -33,4 +34,4 @@ RESOURCES = [
     "record",
 ]
 TAKEN = {*TRIAL, *CELL, *METRICS, *SCORES, *TUNING, *HARDWARE, *RESOURCES, *FEATURES, *CIRCUIT}
-TAKEN |= {*COPIES, "seed", "seeds", "splits", "epoch", "trial", "trained_on"}
+TAKEN |= {*COPIES, *SIMULATION, "seed", "seeds", "splits", "epoch", "trial", "trained_on"}

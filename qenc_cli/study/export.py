@@ -13,6 +13,7 @@ from qenc_cli.results.columns import (
     METRICS,
     RESOURCES,
     SCORES,
+    SIMULATION,
     TRIAL,
     TUNING,
 )
@@ -56,6 +57,15 @@ def is_sealed(workspace: Workspace, grid: Grid) -> bool:
     return has_versions and path.exists() and path.read_bytes() == _seal(workspace, grid)
 
 
+def _has_wide_noise(workspace: Workspace, grid: Grid) -> bool:
+    if not any(cell.scenario.is_simulated_device for cell in grid.cells):
+        return False
+    # It imports Qiskit.
+    from qenc_cli.study.plan.wide import wide_costs
+
+    return any(wide_costs(grid.groups, workspace.devices))
+
+
 def export(workspace: Workspace, grid: Grid) -> int:
     """Returns how many records are missing. Damaged ones are removed, and so count among them."""
     folder = workspace.folder
@@ -65,6 +75,7 @@ def export(workspace: Workspace, grid: Grid) -> int:
     scores += TUNING if workspace.config.tune else []
     scores += FEATURES if workspace.config.has_own_features else []
     scores += CIRCUIT if workspace.config.has_own_features or workspace.config.tune else []
+    scores += SIMULATION if _has_wide_noise(workspace, grid) else []
     scores += HARDWARE if any(cell.scenario.is_hardware for cell in grid.cells) else []
     scores += COPIES if any(getattr(cell.scenario, "copies", 1) != 1 for cell in grid.cells) else []
     provenance = Provenance(folder.manifest())

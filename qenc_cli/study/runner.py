@@ -109,9 +109,12 @@ def _what_failed(failures: Failures, stop: RunError | None) -> str:
 
 def _work(workspace: Workspace, grid: Grid, failures: Failures) -> None:
     from qenc_cli.study import hardware
+    from qenc_cli.study.plan.wide import time_notice
     from qenc_cli.study.scheduler import Scheduler
 
     groups = [group for group in grid.groups if not is_finished(workspace.store, group)]
+    if notice := time_notice(groups, workspace.devices):
+        workspace.progress.say(notice)
     next_export = time.monotonic() + 2
 
     def export_now_and_then() -> None:

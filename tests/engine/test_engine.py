@@ -193,5 +193,5 @@ def test_refusals_name_the_cause():
         statevectors(zz_feature_map(2), np.ones((3, 5)))
     with pytest.raises(InputError, match="finite"):
         statevectors(zz_feature_map(2), [[0.0, np.nan]])
-    with pytest.raises(InputError, match="at most 10 qubits"):
-        NoisyProgram(QuantumCircuit(11), [0], [])
+    with pytest.raises(InputError, match="at most 12 qubits"):
+        NoisyProgram(QuantumCircuit(13), [0], [])

@@ -147,7 +147,8 @@ def test_noisy_answers_equal_density_matrices(simulator, kind, noise, monkeypatc
 
 
 def test_the_bound_holds_when_much_is_truncated(monkeypatch):
-    monkeypatch.setattr(pauli_chain, "TOLERANCE", 0.3)
+    monkeypatch.setattr(pauli_chain, "TOLERANCES", [0.3])
+    monkeypatch.setattr(pauli_chain, "MOST_ERROR", 1)
     rows = np.random.default_rng(0).random((3, 6)) / 4
     question = Overlap(zz_feature_map(6, entanglement="pairwise"), None, "inverse")
     request, backend = Request(question, rows, rows), chip(noise_scale=3)
@@ -234,6 +235,6 @@ def test_the_cheaper_ideal_solver_is_chosen(qubits, entanglement, is_structured)
 @pytest.mark.parametrize("backend", [IDEAL, textbook("bit_flip", 0.01)], ids=["ideal", "noisy"])
 @pytest.mark.parametrize("kind", ["kernel", "bloch"])
 def test_a_wide_dense_circuit_is_refused_with_advice_that_works(kind, backend):
-    with pytest.raises(InputError, match="`entanglement: linear`"):
+    with pytest.raises(InputError, match=r"entanglement: .*pairwise"):
         backend.require_fits(QUESTIONS[kind](zz_feature_map(26), None))
-    backend.require_fits(QUESTIONS[kind](zz_feature_map(26, entanglement="linear"), None))
+    backend.require_fits(QUESTIONS[kind](zz_feature_map(26, 1, entanglement="pairwise"), None))

@@ -49,7 +49,7 @@ def duals(bras: Tensors, kets: Tensors) -> Iterator[Array]:
 
 
 def weighted(chain: Chain, tensors: Tensors, factors: Array) -> list[Array]:
-    """The tensors after a diagonal operator on each of the lowest qubits: `factors`, (qubits, 2)."""
+    """The tensors after `factors`, (qubits, 2): a diagonal for each of the lowest qubits."""
     result = []
     for site, tensor in zip(chain.sites, tensors, strict=True):
         diagonals = [factors[q] if q < len(factors) else np.ones(2) for q in site.qubits[::-1]]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 from qiskit.circuit import Parameter, QuantumCircuit
 
@@ -47,6 +48,13 @@ class Gates:
 
     def angles(self, values: ArrayLike) -> Array:
         return self._formulas(checked_values(values, self._tape.inputs))
+
+    def numbers(self, values: ArrayLike) -> Array:
+        """The qubits, matrices and angles of all gates, which tell one circuit from another."""
+        angles = self.angles(values)
+        parts = [angles[:, gate.angle] if gate.angle >= 0 else gate.matrix for gate in self.gates]
+        parts += [gate.qubits for gate in self.gates]
+        return np.concatenate([[0j], *(part for part in parts if part is not None)], axis=None)
 
     def pull_back(self, values: Array, slopes: Array) -> Array:
         """The gradient in the parameters, from the gradient in the angles."""

@@ -35,7 +35,7 @@ def bonds(order: Sequence[int], links: Iterable[Link]) -> Array:
 
 
 def lines(qubits: Sequence[int], links: Sequence[Link]) -> list[list[int]]:
-    """Each connected part of the qubits, as numbered or in breadth-first order if that is better."""
+    """Each connected part of the qubits, as numbered or, if that is better, breadth first."""
     place = {qubit: index for index, qubit in enumerate(qubits)}
     edges = np.array(
         [(place[a], place[b]) for link in links for a, b in pairwise(link.qubits)], np.int32

@@ -7,6 +7,7 @@ the lengths that truncation discards bound the error of the probability.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from math import sqrt
 from typing import NamedTuple
@@ -24,18 +25,14 @@ from qenc_cli.engine.structured.contraction import Shapes, inner_products, multi
 from qenc_cli.engine.structured.lines import Link, lines
 from qenc_cli.engine.structured.noisy_base import Means, NoisyCircuit, WideSimulator
 
-# The most that truncation changes the length of one chain.
-TOLERANCE = 1e-5
+# The share of a chain's length that truncation may discard in all. Noise shortens chains, so where
+# the first needs too large a bond, a later one may still keep the probability within `MOST_ERROR`.
+TOLERANCES = (1e-5, 1e-3, 3e-2)
+MOST_ERROR = 1e-4
 # A circuit is taken if a random row stays below this, which leaves room for harder rows.
 _MOST_PROBED_BOND = MAX_BOND // 2
-_SWAP = Block(
-    (0, 1),
-    [
-        Primitive(
-            "channel", (0, 1), matrix=np.eye(16).reshape(4, 4, 16).swapaxes(0, 1).reshape(16, 16)
-        )
-    ],
-)
+_EXCHANGE = np.eye(16).reshape(4, 4, 16).swapaxes(0, 1).reshape(16, 16)
+_SWAP = Block((0, 1), [Primitive("channel", (0, 1), matrix=_EXCHANGE)])
 _SECONDS_A_STEP = 1e-4
 _SECONDS_A_CUBE = 1.5e-9
 _SECONDS_A_PRODUCT = 1e-10
@@ -112,14 +109,12 @@ class _Evolution:
     def _matrices(self, block: Block, angles: Array) -> Array:
         """With the first site's index the slower one."""
         matrices = block.matrices(angles)
-        if len(block.qubits) == 2 and (
-            block is _SWAP or self._place[block.qubits[0]] < self._place[block.qubits[1]]
-        ):
+        if block is not _SWAP and self._place[block.qubits[0]] < self._place[block.qubits[-1]]:
             matrices = matrices.reshape(-1, 4, 4, 4, 4).transpose(0, 2, 1, 4, 3).reshape(-1, 16, 16)
         return matrices.swapaxes(1, 2) if self._backwards else matrices
 
     def _evolved(
-        self, start: Array, matrices: Sequence[Array], most: int
+        self, start: Array, matrices: Sequence[Array], tolerance: float, most: int
     ) -> tuple[list[Array], float, float]:
         """One row's tensors, length and error, from a product of the vectors in `start`."""
         lengths = np.linalg.norm(start, axis=1)
@@ -140,8 +135,7 @@ class _Evolution:
             both = (matrix @ both.reshape(len(first), 16, -1)).reshape(4 * len(first), -1)
             u, values, v = np.linalg.svd(both, full_matrices=False)
             tails = np.sqrt(np.append((values[::-1] ** 2).cumsum()[::-1], 0))
-            # What earlier steps did not spend is shared among those that are left.
-            allowed = (TOLERANCE - error) / (len(self.steps) - index) / self._growth[index]
+            allowed = tolerance / len(self.steps) / self._growth[index]
             bond = max(1, int((tails > allowed * min(1, tails[0])).sum()))
             if bond > most:
                 raise Unstructured(
@@ -160,13 +154,17 @@ class _Evolution:
             tensors[site + 1] = v.reshape(bond, 4, -1)
         return tensors, float(np.linalg.norm(tensors[centre])), float(error)
 
-    def __call__(self, values: Array, start: Array, most: int = MAX_BOND) -> Batch:
+    def __call__(
+        self, values: Array, start: Array, tolerance: float, most: int = MAX_BOND
+    ) -> Batch:
         angles = self._angles(values)
         evolved = []
         for rows in chunks(len(angles), 2048 * len(self.steps)):
             matrices = [self._matrices(block, angles[rows]) for block, _ in self.steps]
             for row in range(rows.stop - rows.start):
-                evolved.append(self._evolved(start, [each[row] for each in matrices], most))
+                evolved.append(
+                    self._evolved(start, [each[row] for each in matrices], tolerance, most)
+                )
         chains, lengths, errors = zip(*evolved, strict=True)
         shapes = np.max([[tensor.shape for tensor in chain] for chain in chains], axis=0)
         sites = []
@@ -178,9 +176,13 @@ class _Evolution:
         return Batch(np.hstack(sites), shapes.tolist(), max(lengths), max(errors))
 
 
+def _bound(first: Batch, second: Batch) -> float:
+    return first.error * (second.length + second.error) + first.length * second.error
+
+
 def _products(first: Batch, second: Batch) -> Means:
     values = inner_products(first.flat, first.shapes, second.flat, second.shapes, squared=False)
-    return Means(values, first.error * (second.length + second.error) + first.length * second.error)
+    return Means(values, _bound(first, second))
 
 
 class PauliChain(WideSimulator):
@@ -206,10 +208,19 @@ class PauliChain(WideSimulator):
         self._zeros = np.tile(ZERO / sqrt(2), (circuit.qubits, 1))
         self._head = _Evolution(head, lowered.tape, place, backwards=False)
         self._tail = _Evolution(tail, lowered.tape, place, backwards=True)
-        probe = stream(0, "probe").random((1, lowered.tape.inputs))
-        self._probes = [self._head(probe, self._zeros, _MOST_PROBED_BOND).shapes]
-        if circuit.measured:
-            self._probes.append(self._tail(probe, self._zeros, _MOST_PROBED_BOND).shapes)
+        self._tolerance, self._probes = self._probe()
+
+    def _probe(self) -> tuple[float, list[Shapes]]:
+        """The least tolerance that a random row can meet, and the shapes of its two chains."""
+        row = stream(0, "probe").random((1, self._circuit.lowered.tape.inputs))
+        sides = [self._head, self._tail] if self._circuit.measured else [self._head]
+        for tolerance in TOLERANCES:
+            with suppress(Unstructured):
+                probes = [side(row, self._zeros, tolerance, _MOST_PROBED_BOND) for side in sides]
+                if _bound(probes[0], probes[-1]) > MOST_ERROR:
+                    break
+                return tolerance, [probe.shapes for probe in probes]
+        raise Unstructured(f"A chain must be exact to {MOST_ERROR:g} at a bond that can be held.")
 
     @cached_property
     def _row_bytes(self) -> int:
@@ -230,9 +241,9 @@ class PauliChain(WideSimulator):
         out = np.empty((len(left), len(right)))
         error = 0.0
         for columns in chunks(len(right), self._row_bytes, 16 * CHUNK_BYTES):
-            held = evolution(right[columns], start)
+            held = evolution(right[columns], start, self._tolerance)
             for rows in chunks(len(left), self._row_bytes, 4 * CHUNK_BYTES):
-                block = _products(self._head(left[rows], self._zeros), held)
+                block = _products(self._head(left[rows], self._zeros, self._tolerance), held)
                 out[rows, columns] = block.values
                 error = max(error, block.error)
         return Means(out, error)

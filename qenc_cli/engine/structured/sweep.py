@@ -1,4 +1,4 @@
-"""Exact noisy outcomes by a sweep: a qubit is taken up at its first gate and dropped after its last.
+"""Exact noisy outcomes by a sweep, which holds each qubit from its first gate to its last.
 
 The gates are reordered, as far as causality allows, so that few qubits are alive at once.
 """

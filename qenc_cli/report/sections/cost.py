@@ -90,7 +90,7 @@ def _losses(study: Study) -> Iterator[str]:
     )
     where = f" ({rows.context.iloc[0]})" if len(study.contexts) > 1 and len(rows) else ""
     if collided := [
-        f"{row.collisions:,} under {row.entry}" for row in rows.itertuples() if row.collisions
+        f"{row.collisions:,} under {row.entry}" for row in rows.itertuples() if row.collisions > 0
     ]:
         yield (
             f"Collisions{where}: some training rows get the very same state as a row of another "

@@ -8,7 +8,8 @@ from qenc_cli import encodings
 from qenc_cli.arrays import stream
 from qenc_cli.config.encodings import EncodingSettings
 from qenc_cli.datasets.table import Table
-from qenc_cli.engine.program import compiled
+from qenc_cli.engine.program import MAX_QUBITS, compiled
+from qenc_cli.engine.structured.gates import Gates
 from qenc_cli.store.records import digest
 from qenc_cli.study.plan.sources import DataSetup
 
@@ -20,8 +21,10 @@ def fingerprint(table: Table, setup: DataSetup, settings: EncodingSettings, seed
     fitted = encoding.fit(X["train"], setup.scaling.keeps_scale)
     values = encoding.values(np.vstack(list(X.values())), fitted)
     circuit = encoding.circuit
-    states = compiled(circuit).states(stream(0, "probe").random((2, circuit.num_parameters)))
-    numbers = np.concatenate([values.ravel(), states.view(float).ravel()])
+    probe = stream(0, "probe").random((2, circuit.num_parameters))
+    is_dense = circuit.num_qubits <= MAX_QUBITS
+    effect = compiled(circuit).states(probe) if is_dense else Gates(circuit).numbers(probe)
+    numbers = np.concatenate([values.ravel(), effect.view(float).ravel()])
     gates = [
         [item.name, *(circuit.find_bit(q).index for q in item.qubits)] for item in circuit.data
     ]

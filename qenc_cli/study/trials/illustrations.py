@@ -11,11 +11,12 @@ from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.datasets.preparation import Prepared
 from qenc_cli.datasets.table import Table
 from qenc_cli.encodings.collisions import collisions
+from qenc_cli.engine.pure import simulator
+from qenc_cli.engine.structured.chain import Unstructured
 from qenc_cli.execution import resources
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.noise import unrolled
 from qenc_cli.execution.questions import Experiment, Request
-from qenc_cli.execution.solvers import solver
 from qenc_cli.models.base import Model
 from qenc_cli.results.stored_model import model_of
 from qenc_cli.store.records import Record
@@ -44,12 +45,20 @@ def illustration(
         "resources": costs,
         "circuit": _drawable(experiment, request, y[0]),
         "example": prepared.classes[y[0]],
-        "collisions": collisions(solver(request.question).data, request.left, y),
+        "collisions": _collisions(request, y),
         "zero_rows": zero_rows if group.recipe.encoding.name == "amplitude" else 0,
     }
     # No QPU time is spent for the sake of a picture.
     is_drawn = X.shape[1] == 2 and not cell.scenario.is_hardware
     return Record(facts, _regions(model, fit.arrays, prepared, backend) if is_drawn else {})
+
+
+def _collisions(request: Request, y: Array) -> int | None:
+    """Unknown where only light cones can be simulated, and no whole state."""
+    try:
+        return collisions(simulator(request.question.data), request.left, y)
+    except Unstructured:
+        return None
 
 
 @lru_cache(64)
