@@ -18,7 +18,7 @@ lint: $(VENV)/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# PARTS may name some of: engine models commands sweeps statistics
+# PARTS may name some of: engine wide largest models commands sweeps statistics
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks $(PARTS)
 

@@ -34,9 +34,12 @@ def contestants(circuit, x, gates, angles):
     # Past this, XLA compiles for minutes and still runs far behind qulacs.
     if qubits <= 12 and len(gates) < 200:
         simulators["PennyLane"] = peers.pennylane_states(gates, qubits)
+    # On fewer qubits, building its circuits takes longer than the others need in all.
+    if qubits >= 20:
+        simulators |= {f"qsim, fusing {n},": peers.qsim_states(gates, qubits, n) for n in (2, 3)}
     ours = statevectors(circuit, x)
     for simulate in simulators.values():
-        assert np.allclose(abs(np.sum(simulate(angles(x)).conj() * ours, axis=1)), 1)
+        assert np.allclose(abs(np.vecdot(simulate(angles(x)), ours)), 1, atol=1e-4)
     others = {name: lambda run=run: run(angles(x)) for name, run in simulators.items()}
     return lambda: statevectors(circuit, x), others
 
@@ -115,6 +118,8 @@ def main():
         "ZZ map, 64 rows, 16 qubits": lambda: zz(16, 64),
         "ZZ map, 8 rows, 20 qubits": lambda: zz(20, 8),
         "ZZ map, 1 row, 20 qubits": lambda: zz(20, 1),
+        "ZZ map, 1 row, 24 qubits": lambda: zz(24, 1),
+        "Full ZZ map, 1 row, 22 qubits": lambda: zz(22, 1, full=True),
         "RY layers, 1 row, 20 qubits": lambda: as_given(
             in_qiskit(peers.layer_gates(20, 4), 20, "w"), 1
         ),

@@ -1,11 +1,15 @@
-"""The same circuits in PennyLane (under `jax.jit`) and qulacs, each in its own best idiom.
+"""The same circuits in PennyLane (under `jax.jit`), qulacs and qsim, each in its own best idiom.
 
 A circuit is a list of (gate, qubits), and `angles` maps rows to the angles of its rotations.
 """
 
+import os
+
+import cirq
 import jax
 import numpy as np
 import pennylane as qml
+import qsimcirq
 import qulacs
 
 jax.config.update("jax_enable_x64", True)
@@ -105,6 +109,25 @@ def qulacs_gradient(gates, qubits):
         return np.mean(np.square(errors)), -2 * np.dot(errors, slopes) / len(errors)
 
     return run
+
+
+def qsim_states(gates, qubits, fused):
+    """In single precision, the only one that qsim has. It fuses gates on `fused` qubits."""
+    options = qsimcirq.QSimOptions(max_fused_gate_size=fused, cpu_threads=os.cpu_count())
+    simulator = qsimcirq.QSimSimulator(options, circuit_memoization_size=1)
+    wires = cirq.LineQubit.range(qubits)[::-1]
+    fixed = {"h": cirq.H, "cx": cirq.CNOT}
+    turned = {"ry": cirq.ry, "rz": cirq.rz, "rzz": lambda angle: cirq.ZZ ** (angle / np.pi)}
+
+    def state(row):
+        angles = iter(row)
+        circuit = cirq.Circuit(
+            (fixed.get(name) or turned[name](next(angles)))(*(wires[q] for q in on))
+            for name, on in gates
+        )
+        return simulator.simulate(circuit).final_state_vector
+
+    return lambda angles: [state(row) for row in angles.tolist()]
 
 
 def blas_kernel(states, turned, room):

@@ -26,9 +26,13 @@ def once(work):
 
 def command(*arguments, expect=0):
     """Seconds and peak megabytes of a whole qenc process, with its workers."""
+    return python("-m", "qenc_cli", *arguments, expect=expect)
+
+
+def python(*arguments, expect=0):
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(
-        [sys.executable, "-m", "qenc_cli", *map(str, arguments)],
+        [sys.executable, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -41,7 +45,7 @@ def command(*arguments, expect=0):
         except (psutil.TimeoutExpired, psutil.NoSuchProcess):
             continue
     if status != expect:
-        raise SystemExit(f"qenc {' '.join(map(str, arguments))} exited with {status}")
+        raise SystemExit(f"python {' '.join(map(str, arguments))} exited with {status}")
     return time.perf_counter() - start, peak / 1e6
 
 

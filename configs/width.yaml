@@ -7,10 +7,11 @@ about: >-
 
 dataset: {name: mnist, classes: [4, 9], train_size: 120, test_size: 100}
 pca: [4, 12, 30, 60, 100]
-encoding: {name: zz, entanglement: pairwise, reps: 1, scale: [0.03, 0.1, 1]}
+encoding: {name: zz, entanglement: pairwise, reps: 1, scale: [0.1, 1]}
 model:
   - {name: qsvm, label: fidelity}
   - {name: qsvm, label: projected, kernel: projected}
+tune: {C: [1, 10, 100, 1000]}
 
 scenario:
   - {name: ideal, splits: [test], shots: [100, 10000, exact]}

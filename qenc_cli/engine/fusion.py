@@ -23,7 +23,8 @@ _GENERATORS = {axis: 1j * PAULIS[axis] for axis in "XYZ"}
 class Fusion:
     """`trained` is the bit set of the parameter columns whose gradient will be asked for."""
 
-    def __init__(self, lowered: Lowered, qubits: int, trained: int) -> None:
+    def __init__(self, lowered: Lowered, qubits: int, trained: int, from_zero: bool = True) -> None:
+        self._from_zero = from_zero
         self._tape = lowered.tape
         self._qubits = qubits
         self._trained = trained
@@ -75,7 +76,7 @@ class Fusion:
             self._after[qubits[0]].append(primitive)
 
     def _close_block(self) -> None:
-        first = not self._passes
+        first = self._from_zero and not self._passes
         for qubit, run in self._before.items():
             # The diagonal takes these nearly for free, and what is left is often a real matrix.
             while self._terms and not first and run and run[-1].kind == "Z":

@@ -1,5 +1,6 @@
 """Any Qiskit circuit as four primitives: rotations, CX, fixed matrices and channels."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import pi
 from typing import Any, NamedTuple
@@ -39,6 +40,11 @@ class Primitive(NamedTuple):
     qubits: tuple[int, ...]
     angle: int = -1
     matrix: Any = None
+
+    @property
+    def turned(self) -> tuple[int, ...]:
+        """The qubits on which it is not diagonal."""
+        return {"Z": (), "cx": self.qubits[1:]}.get(self.kind, self.qubits)
 
 
 class Lowered:
@@ -116,6 +122,43 @@ class Lowered:
                 raise InputError(
                     f"The circuit must be unitary, but it holds `{operation.name}`. Remove that."
                 ) from None
+
+
+def parity_rotations(primitives: Sequence[Primitive]) -> list[Primitive]:
+    """Two equal CX with only Z rotations between them cancel, and widen those rotations."""
+    gates: dict[int, Primitive] = {}
+    history: dict[int, list[int]] = defaultdict(list)
+
+    def diagonal_from(qubit: int) -> int:
+        start = len(history[qubit])
+        while start and gates[history[qubit][start - 1]].kind == "Z":
+            start -= 1
+        return start
+
+    def cancels(control: int, target: int) -> bool:
+        first = diagonal_from(control) - 1
+        second = diagonal_from(target) - 1
+        if min(first, second) < 0 or history[control][first] != history[target][second]:
+            return False
+        earlier = gates[history[target][second]]
+        if earlier.kind != "cx" or earlier.qubits != (control, target):
+            return False
+        del gates[history[target].pop(second)]
+        between = history[target][second:]
+        for index in between:
+            qubits = tuple(sorted({*gates[index].qubits} ^ {control}))
+            gates[index] = gates[index]._replace(qubits=qubits)
+        history[control][first:] = sorted({*history[control][first + 1 :]} ^ {*between})
+        return True
+
+    for index, primitive in enumerate(primitives):
+        if primitive.kind == "channel":
+            raise InputError("The circuit must be unitary, but it holds noise.")
+        if primitive.kind != "cx" or not cancels(*primitive.qubits):
+            gates[index] = primitive
+            for qubit in primitive.qubits:
+                history[qubit].append(index)
+    return list(gates.values())
 
 
 def _synthesised(operation: Any) -> QuantumCircuit:

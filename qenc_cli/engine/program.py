@@ -12,12 +12,13 @@ from qenc_cli.engine.fusion import Fusion
 from qenc_cli.engine.lanes import WIDE, workspace
 from qenc_cli.engine.lowering import Lowered
 from qenc_cli.engine.machine import chunks, require_memory, share
+from qenc_cli.engine.stages import Stages
 from qenc_cli.errors import InputError
 
 MAX_QUBITS = 24
 # Up to this width, dense states are so cheap that no structure is looked for.
 NARROW_QUBITS = 14
-# Past this, four states at once leave the cache and one at a time is faster.
+# Past this, four states at once leave the cache and one at a time is faster, in stages.
 _MAX_WIDE_QUBITS = 18
 _FROM_ZERO = np.empty((0, 0), complex)
 
@@ -79,6 +80,7 @@ class Program:
         self._angles = lowered.tape.freeze(fusion.registers)
         self._home = self._angles.size + fusion.table_room
         self._first_trained = fusion.first_trained
+        self._stages = Stages(lowered, self.qubits) if self.qubits > _MAX_WIDE_QUBITS else None
 
     def _spread(self, rows: int, copies: int, work: Callable[[Array, slice], None]) -> None:
         """Run `work` over the rows on several threads, each with room for `copies` states."""
@@ -98,6 +100,8 @@ class Program:
         """Each row's final state, from |0…0⟩ or from its row of `start`."""
         rows = checked_values(values, self.inputs)
         require_memory(16 * self.size * (len(rows) + 4), f"The states of {len(rows):,} rows")
+        if self._stages:
+            return self._stages.states(rows, start)
         angles = self._angles(rows)
         out = np.empty((len(rows), self.size), complex)
 

@@ -10,6 +10,8 @@ def best_line(
     errors: dict[int, float], links: dict[int, dict[int, float]], width: int
 ) -> tuple[int, ...] | None:
     """The qubits, sorted, of the line of least error that a beam search finds, if it finds one."""
+    # A line that touched itself would be a ring to static ZZ, which is far harder to simulate.
+    around = {qubit: sum(1 << other for other in others) for qubit, others in links.items()}
     for beam in _BEAMS:
         # By their last qubit: each line's error, and its qubits as a bit set.
         lines = {qubit: [(error, 1 << qubit)] for qubit, error in errors.items()}
@@ -19,8 +21,11 @@ def best_line(
                 for qubit, link in links.get(end, {}).items():
                     added = link + errors[qubit]
                     bit = 1 << qubit
+                    barred = bit | around[qubit] & ~(1 << end)
                     grown[qubit] += [
-                        (e + added, used | bit) for e, used in its_lines if not used & bit
+                        (error + added, used | bit)
+                        for error, used in its_lines
+                        if not used & barred
                     ]
             lines = {end: sorted(longer)[:beam] for end, longer in grown.items() if longer}
         if lines:

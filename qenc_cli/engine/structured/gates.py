@@ -1,6 +1,5 @@
 """A circuit's gates in the form that shows which of them commute, and their light cones."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -10,9 +9,8 @@ from qiskit.circuit import Parameter, QuantumCircuit
 
 from qenc_cli.arrays import Array
 from qenc_cli.engine.expressions import Formulas
-from qenc_cli.engine.lowering import Lowered, Primitive
+from qenc_cli.engine.lowering import Lowered, Primitive, parity_rotations
 from qenc_cli.engine.program import checked_values
-from qenc_cli.errors import InputError
 
 # What an observable does on a qubit, as it is pulled back through the gates.
 _NOTHING, _DIAGONAL, _ANYTHING = range(3)
@@ -35,7 +33,7 @@ class Gates:
             gate._replace(angle=self._columns.setdefault(gate.angle, len(self._columns)))
             if gate.angle >= 0
             else gate
-            for gate in _parity_rotations(lowered.primitives)
+            for gate in parity_rotations(lowered.primitives)
         ]
 
     @cached_property
@@ -59,43 +57,6 @@ class Gates:
     def pull_back(self, values: Array, slopes: Array) -> Array:
         """The gradient in the parameters, from the gradient in the angles."""
         return self._formulas.pull_back(checked_values(values, self._tape.inputs), slopes)
-
-
-def _parity_rotations(primitives: Sequence[Primitive]) -> list[Primitive]:
-    """Two equal CX with only Z rotations between them cancel, and widen those rotations."""
-    gates: dict[int, Primitive] = {}
-    history: dict[int, list[int]] = defaultdict(list)
-
-    def diagonal_from(qubit: int) -> int:
-        start = len(history[qubit])
-        while start and gates[history[qubit][start - 1]].kind == "Z":
-            start -= 1
-        return start
-
-    def cancels(control: int, target: int) -> bool:
-        first = diagonal_from(control) - 1
-        second = diagonal_from(target) - 1
-        if min(first, second) < 0 or history[control][first] != history[target][second]:
-            return False
-        earlier = gates[history[target][second]]
-        if earlier.kind != "cx" or earlier.qubits != (control, target):
-            return False
-        del gates[history[target].pop(second)]
-        between = history[target][second:]
-        for index in between:
-            qubits = tuple(sorted({*gates[index].qubits} ^ {control}))
-            gates[index] = gates[index]._replace(qubits=qubits)
-        history[control][first:] = sorted({*history[control][first + 1 :]} ^ {*between})
-        return True
-
-    for index, primitive in enumerate(primitives):
-        if primitive.kind == "channel":
-            raise InputError("The circuit must be unitary, but it holds noise.")
-        if primitive.kind != "cx" or not cancels(*primitive.qubits):
-            gates[index] = primitive
-            for qubit in primitive.qubits:
-                history[qubit].append(index)
-    return list(gates.values())
 
 
 def light_cone(

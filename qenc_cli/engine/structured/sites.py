@@ -37,7 +37,7 @@ def linked(gates: Sequence[Primitive]) -> tuple[list[Linked], list[Link]]:
     era: Counter[int] = Counter()
     bits = []
     for gate in gates:
-        era.update({"Z": (), "cx": gate.qubits[1:]}.get(gate.kind, gate.qubits))
+        era.update(gate.turned)
         bits.append([(qubit, era[qubit]) for qubit in gate.qubits])
     partners = Counter(bit for pair in bits if len(pair) == 2 for bit in pair)
     numbers: dict[object, int] = {}
