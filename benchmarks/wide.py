@@ -17,7 +17,7 @@ from qenc_cli.execution.questions import Bloch, Request
 
 RNG = np.random.default_rng(0)
 SHOTS = 1000
-TIMED_PAIRS = 5
+TIMED_PAIRS = 3
 
 
 def features(rows, qubits):

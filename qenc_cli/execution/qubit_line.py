@@ -16,7 +16,7 @@ def best_line(
         # By their last qubit: each line's error, and its qubits as a bit set.
         lines = {qubit: [(error, 1 << qubit)] for qubit, error in errors.items()}
         for _ in range(width - 1):
-            grown = defaultdict(list)
+            grown: dict[int, list[tuple[float, int]]] = defaultdict(list)
             for end, its_lines in lines.items():
                 for qubit, link in links.get(end, {}).items():
                     added = link + errors[qubit]

@@ -129,7 +129,9 @@ def test_other_names_bind_in_the_order_declared():
         pytest.param("gate g(u) t { ry(1/2*u) t; }", "`u` has no effect", id="half in a gate"),
         pytest.param("gate g(u) t { ry(u) t; } g(a, b) q;", "must get 1", id="extra argument"),
         pytest.param("input array[float, 2] v; ry(v[2]) q;", "from 0 to 1", id="past an array"),
-        pytest.param("qubit[24] r; h r; h q;", "at most 24 qubits, but uses 25", id="too wide"),
+        pytest.param(
+            "qubit[1000] r; h r; h q;", "at most 1000 qubits, but uses 1001", id="too wide"
+        ),
         pytest.param("no_inputs.qasm", "bound already.*qasm3.dump", id="no inputs"),
         pytest.param("version2.qasm", "OpenQASM 2.*bound already.*qasm3.dump", id="version 2"),
     ],

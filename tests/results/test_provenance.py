@@ -151,6 +151,6 @@ def test_control_characters_do_not_reach_the_terminal():
     "model", ["vqc", "qsvm", "quclassi"], ids=["has none", "has it already", "too wide even so"]
 )
 def test_overlap_is_advised_only_where_it_helps(model):
-    with pytest.raises(InputError, match="at most 10 qubits") as caught:
-        run(dataset="wine", pca=11, encoding="angle", model=model, scenario="noisy")
+    with pytest.raises(InputError, match="at most 20 qubits") as caught:
+        run(dataset="breast_cancer", pca=21, encoding="zz", model=model, scenario="noisy")
     assert "overlap" not in str(caught.value)

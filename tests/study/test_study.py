@@ -287,7 +287,7 @@ def test_a_python_encoding_is_known_by_what_it_does():
             "9 working, connected qubits",
         ),
         ({"scenario": "noisy", "dataset": "wine", "pca": 5}, "`overlap: inverse`"),
-        ({"dataset": "digits", "pca": "none"}, "at most 24 qubits"),
+        ({"dataset": "digits", "pca": "none", "encoding": "zz"}, "at most 24 qubits"),
         ({"model": {"name": "vqc", "readout": "parity"}}, "`readout: modulo`"),
         ({"dataset": {"name": "moons", "rows": 40_000}, "model": "qsvm"}, "Set `train_size`"),
     ],

@@ -90,7 +90,7 @@ def _move_centre(tensors: list[Array], start: int, stop: int) -> None:
 def _qr(matrix: Array) -> tuple[Array, Array]:
     if matrix.shape[1] > 1:
         return np.linalg.qr(matrix)
-    length = np.linalg.norm(matrix, keepdims=True)
+    length = np.linalg.norm(matrix, axis=0, keepdims=True)
     return matrix / (length.item() or 1.0), length
 
 
