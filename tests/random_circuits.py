@@ -52,7 +52,8 @@ def local_circuit(seed, qubits, depth, parameters=None):
     circuit = QuantumCircuit(qubits)
 
     def angle():
-        return FORMS[rng.integers(len(FORMS))](x[rng.integers(len(x))], x[rng.integers(len(x))])
+        # Qiskit takes seconds to transpile the longer forms.
+        return FORMS[rng.integers(3)](x[rng.integers(len(x))], x[rng.integers(len(x))])
 
     for qubit in range(qubits):
         circuit.u(x[qubit % len(x)], angle(), 0.4, qubit)

@@ -24,20 +24,27 @@ from qenc_cli.execution.questions import Bloch, Overlap, Question, Readout, Requ
 from qenc_cli.execution.statevector import Backward, Solver
 
 # In seconds, on one core of an ordinary server: complex products in NumPy, and in the kernel.
-_NUMPY_PRODUCT = 6e-9
+_NUMPY_PRODUCT = 4e-9
 _KERNEL_PRODUCT = 0.3e-9
+_CALL_A_QUBIT = 1e-4
 
 
 class StructuredSolver(Solver):
     row_seconds: float
     pair_seconds = 0.0
 
+    def __init__(self, question: Question) -> None:
+        self._qubits = question.state_width
+
     def seconds(self, rows: int, columns: int) -> float:
-        return rows * (self.row_seconds + columns * self.pair_seconds)
+        return self._qubits * _CALL_A_QUBIT + rows * (
+            self.row_seconds + columns * self.pair_seconds
+        )
 
 
 class _OverlapSolver(StructuredSolver):
     def __init__(self, question: Overlap) -> None:
+        super().__init__(question)
         self._method = question.method
         sides = chains(*map(Gates, [question.data, *question.trained]))
         self._data = sides[0]
@@ -73,6 +80,7 @@ class _OverlapSolver(StructuredSolver):
 
 class _ReadoutSolver(StructuredSolver):
     def __init__(self, question: Readout) -> None:
+        super().__init__(question)
         circuit, left, right = question.circuit(from_start=True)
         self._chain = measured_chain(Gates(circuit, [*left, *right]), question.measured)
         self._observables = question.observables
@@ -84,7 +92,7 @@ class _ReadoutSolver(StructuredSolver):
         self.row_seconds = self._chain.work * _NUMPY_PRODUCT + 2 * contracting * _KERNEL_PRODUCT
 
     def seconds(self, rows: int, columns: int) -> float:
-        return rows * max(1, columns) * self.row_seconds
+        return max(1, columns) * super().seconds(rows, 0)
 
     def encoded(self, values: Array) -> Array:
         """Nothing: each site's tensor is made from the data and the weights together."""
@@ -132,6 +140,7 @@ class _ReadoutSolver(StructuredSolver):
 
 class _BlochSolver(StructuredSolver):
     def __init__(self, question: Bloch) -> None:
+        super().__init__(question)
         self._marginals = Marginals(Gates(question.data))
         self.size = self._marginals.size
         self.row_seconds = self._marginals.work * _NUMPY_PRODUCT

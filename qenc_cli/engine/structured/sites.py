@@ -157,6 +157,10 @@ class Wire:
                 turned = _applied(np.cos(half) * second - np.sin(half) * first, history[index][1])
                 slopes[:, column] += (back * turned).real.reshape(-1, rows).sum(axis=0)
             back = _applied(history[index + 1][0].swapaxes(0, 1), back)
+            # Earlier gates are the same for every value of a link that this one opened.
+            earlier = history[index][1].shape[:-1]
+            if opened := [axis for axis, size in enumerate(earlier) if size < back.shape[axis]]:
+                back = back.sum(axis=tuple(opened), keepdims=True)
 
 
 class Factor:
