@@ -105,7 +105,7 @@ class KernelMachine(Model[Qsvm]):
         return n_train * (n_train + 1) // 2, 1
 
     def fit_seconds(self, n_train: int, n_sets: int) -> float:
-        states = IDEAL.seconds(self.question, n_train, 0)
+        states = IDEAL.seconds(self.question, n_train, n_train // 2)
         return SECONDS_A_CALL + n_train**2 * svc.SECONDS_A_PAIR + states
 
 

@@ -111,7 +111,8 @@ class TrainedModel(Model[S]):
         training = self.training
         passes = 4 if training.optimizer in ("adam", "sgd") else 2 * self.n_weights
         # Training sets share each step's overhead.
-        overhead = n_train / training.batch(n_train) * _SECONDS_A_STEP * passes / 4 / n_sets
+        a_step = _SECONDS_A_STEP + 3 * IDEAL.seconds(self.question, 0, 0)
+        overhead = n_train / training.batch(n_train) * a_step * passes / 4 / n_sets
         states = IDEAL.seconds(self.question, n_train, 0) * self.work_a_row
         return training.epochs * (overhead + (passes + 2) * states)
 
