@@ -4,9 +4,10 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from qenc_cli.arrays import Array
+from qenc_cli.engine import measures
 from qenc_cli.engine.machine import chunks
 from qenc_cli.engine.program import MAX_QUBITS, NARROW_QUBITS, Program, compiled
-from qenc_cli.engine.structured.chain import Chain, chains
+from qenc_cli.engine.structured.chain import Chain, chains, overlaps
 from qenc_cli.engine.structured.contraction import inner_products
 from qenc_cli.engine.structured.expectations import amplitudes
 from qenc_cli.engine.structured.gates import Gates
@@ -21,6 +22,14 @@ def simulator(circuit: QuantumCircuit) -> Simulator:
         if circuit.num_qubits > MAX_QUBITS or chain.size < 1 << circuit.num_qubits:
             return chain
     return compiled(circuit)
+
+
+def kernel(circuit: QuantumCircuit, rows: Array, columns: Array | None = None) -> Array:
+    """Exact fidelities, (rows, columns); without `columns`, the Gram matrix of `rows`."""
+    states = simulator(circuit)
+    if isinstance(states, Chain):
+        return overlaps(states, rows, states, columns)
+    return measures.overlaps(states, rows, states, columns)
 
 
 def paired_fidelities(states: Simulator, first: Array, second: Array) -> Array:

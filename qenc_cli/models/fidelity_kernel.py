@@ -9,8 +9,8 @@ from qiskit_machine_learning.kernels import BaseKernel
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.encodings.resolve import EncodingLike, encode, input_count, resolve
-from qenc_cli.engine.measures import overlaps
-from qenc_cli.engine.program import NARROW_QUBITS, checked_values, compiled
+from qenc_cli.engine import pure
+from qenc_cli.engine.program import checked_values
 from qenc_cli.errors import InputError
 from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.execution.standalone import DeviceLike, announce, backend_for
@@ -75,9 +75,8 @@ class FidelityKernel(BaseKernel):
         self._num_features = left.shape[1]
         if not (len(left) and len(right)):
             return np.empty((len(left), len(right)))
-        if self._backend.is_exact and circuit.num_qubits <= NARROW_QUBITS:
-            program = compiled(circuit)
-            return overlaps(program, rows, program, columns)
+        if self._backend.is_exact:
+            return pure.kernel(circuit, rows, columns)
         return self._measured(circuit, rows, columns)
 
     def _measured(self, circuit: QuantumCircuit, rows: Array, columns: Array | None) -> Array:
@@ -91,5 +90,5 @@ class FidelityKernel(BaseKernel):
         answer = self._backend.execute([Request(self._question, left, right, columns is None, rng)])
         self.simulation_error = answer[0].provenance.get("simulation_error", 0.0)
         kernel = answer[0].values[..., 0]
-        is_repaired = columns is None and self.enforce_psd and not self._backend.is_exact
+        is_repaired = columns is None and self.enforce_psd
         return positive_semidefinite(kernel) if is_repaired else kernel

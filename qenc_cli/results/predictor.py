@@ -11,9 +11,8 @@ from qiskit.circuit import QuantumCircuit
 from qenc_cli.arrays import Array, stream
 from qenc_cli.datasets.preparation import transform
 from qenc_cli.encodings.base import Encoding
+from qenc_cli.engine import pure
 from qenc_cli.engine.machine import chunks
-from qenc_cli.engine.measures import overlaps
-from qenc_cli.engine.program import compiled
 from qenc_cli.errors import InputError
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.backends.ideal import IDEAL
@@ -70,9 +69,8 @@ class Predictor:
 
     def kernel(self, rows: Any, others: Any = None) -> Array:
         """The exact fidelities |⟨φ(x)|φ(y)⟩|², (rows, others); by default, among the `rows`."""
-        program = compiled(self.encoding.circuit)
         right = None if others is None else self.parameters(others)
-        return overlaps(program, self.parameters(rows), program, right)
+        return pure.kernel(self.encoding.circuit, self.parameters(rows), right)
 
     def _features(self, rows: Any) -> Array:
         frame = pd.DataFrame(rows)
