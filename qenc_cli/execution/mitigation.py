@@ -9,7 +9,7 @@ import numpy as np
 from qenc_cli.arrays import Array
 from qenc_cli.errors import RunError
 from qenc_cli.execution.backends.base import Backend, Wrapper
-from qenc_cli.execution.questions import Request
+from qenc_cli.execution.questions import Question, Request
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,12 @@ class DynamicalDecoupling(Wrapper):
 
     def expand(self, request: Request) -> list[Request]:
         return [replace(request, sequence=self.pulses)]
+
+    def require_fits(self, question: Question) -> None:
+        self.inner.expecting(self.pulses).require_fits(question)
+
+    def seconds(self, question: Question, rows: int, columns: int) -> float:
+        return self.inner.expecting(self.pulses).seconds(question, rows, columns)
 
     @property
     def sequence(self) -> str:

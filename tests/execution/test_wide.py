@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
-from qiskit.circuit.library import zz_feature_map
+from qiskit.circuit.library import efficient_su2, z_feature_map, zz_feature_map
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 from random_circuits import local_circuit
@@ -21,7 +21,7 @@ from qenc_cli.execution.backends.base import Sampled
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.calibration import Calibration, snapshot
-from qenc_cli.execution.mitigation import invert_readout
+from qenc_cli.execution.mitigation import DynamicalDecoupling, invert_readout
 from qenc_cli.execution.noise import unrolled
 from qenc_cli.execution.observables import (
     AllZero,
@@ -238,3 +238,20 @@ def test_a_wide_dense_circuit_is_refused_with_advice_that_works(kind, backend):
     with pytest.raises(InputError, match=r"entanglement: .*pairwise"):
         backend.require_fits(QUESTIONS[kind](zz_feature_map(26), None))
     backend.require_fits(QUESTIONS[kind](zz_feature_map(26, 1, entanglement="pairwise"), None))
+
+
+def test_whether_a_circuit_fits_allows_for_its_dd():
+    ansatz = efficient_su2(24, entanglement="linear", reps=3)
+    question = Readout(z_feature_map(24), [ansatz], ClassIndicators("parity", 2), 24)
+    backend = Sampled(chip("fake_boston"), 100)
+    backend.require_fits(question)
+    with pytest.raises(InputError, match="too entangled"):
+        DynamicalDecoupling(backend, "XY4").require_fits(question)
+
+
+def test_a_dense_noisy_circuit_takes_density_matrices_then_trajectories():
+    backend = textbook("depolarizing", 0.001)
+    for qubits, expected in ((12, None), (13, {"trajectories"})):
+        question = Overlap(zz_feature_map(qubits), None, "inverse")
+        wide = backend._wide(question, question.experiments[0], None)
+        assert (wide and wide.simulators) == expected

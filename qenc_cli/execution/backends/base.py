@@ -50,6 +50,10 @@ class Backend(ABC):
     def seconds(self, question: Question, rows: int, columns: int) -> float:
         """Roughly how long one core of this machine works on so many left and right rows."""
 
+    def expecting(self, sequence: str) -> "Backend":
+        """This backend, with the `require_fits` and `seconds` of circuits that have that DD."""
+        return self
+
     @property
     def calibration(self) -> Calibration | None:
         """Of the chip that circuits are laid out on, if there is one."""
@@ -121,6 +125,9 @@ class Wrapper(Backend):
 
     def seconds(self, question: Question, rows: int, columns: int) -> float:
         return self.inner.seconds(question, rows, columns)
+
+    def expecting(self, sequence: str) -> Backend:
+        return replace(self, inner=self.inner.expecting(sequence))
 
     @property
     def calibration(self) -> Calibration | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial, reduce
 from typing import Any
 
@@ -45,6 +45,11 @@ class SimulatedDevice(Backend):
     device: Device
     chip: Calibration | None
     engine: str = "auto"
+    # Pulses split static ZZ into more layers, which changes what a wide circuit costs.
+    expected_sequence: str | None = field(default=None, compare=False)
+
+    def expecting(self, sequence: str) -> Backend:
+        return replace(self, expected_sequence=sequence)
 
     @property
     def calibration(self) -> Calibration | None:
@@ -63,7 +68,7 @@ class SimulatedDevice(Backend):
         if self.chip:
             best_qubits(self.chip, width)
         if width > (MAX_NOISY_QUBITS if question.is_of_mixed_states else trajectories.MAX_QUBITS):
-            self._wide(question, self.experiments(question)[0], None)
+            self._wide(question, self.experiments(question)[0], self.expected_sequence)
 
     def _wide(
         self, question: Question, experiment: Experiment, sequence: str | None, copy: int = 0
@@ -85,7 +90,7 @@ class SimulatedDevice(Backend):
 
     def seconds(self, question: Question, rows: int, columns: int) -> float:
         experiments = self.experiments(question)
-        if wide := self._wide(question, experiments[0], None):
+        if wide := self._wide(question, experiments[0], self.expected_sequence):
             return len(experiments) * wide.seconds(rows, -(-columns // len(experiments)))
         return self._dense_seconds(question, rows, columns)
 
