@@ -19,17 +19,22 @@ def wide_costs(groups: Sequence[TrialGroup], devices: Devices) -> Iterator[Cost]
 
 def time_notice(groups: Sequence[TrialGroup], devices: Devices) -> str | None:
     """What to say before they start, if they will take long."""
-    seconds = {}
-    for cost in wide_costs(groups, devices):
-        seeds = cost.group.seeds
-        due = [(seed, cell) for seed in seeds for cell in cost.group.cells_of(seed)]
-        seconds[cost.group.key] = (cost.seconds(seeds, due), cost.group.columns)
-    total = sum(time for time, _ in seconds.values())
+    timed = [(_seconds(cost), cost) for cost in wide_costs(groups, devices)]
+    total = sum(seconds for seconds, _ in timed)
     if total <= LONG_SECONDS:
         return None
-    columns = max(seconds.values(), key=lambda entry: entry[0])[1]
+    slowest = max(timed, key=lambda entry: entry[0])[1]
+    columns = slowest.group.columns
+    is_swap_test = slowest.model.question and slowest.model.question.narrower()
     return (
         f"Noise on more than {NARROW_NOISY_QUBITS} qubits will take up to about "
         f"{total / 60:,.0f} min of one core, the most for `{columns['encoding']}` with "
-        f"`{columns['model']}`. `samples`, `splits` and `seeds` on the scenario shorten it."
+        f"`{columns['model']}`. `samples`, `splits` and `seeds` on the scenario shorten it"
+        + (", and so does `overlap: inverse` on the model." if is_swap_test else ".")
     )
+
+
+def _seconds(cost: Cost) -> float:
+    seeds = cost.group.seeds
+    due = [(seed, cell) for seed in seeds for cell in cost.group.cells_of(seed)]
+    return cost.seconds(seeds, due)
