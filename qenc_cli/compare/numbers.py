@@ -11,6 +11,7 @@ def is_blank(value: Any) -> bool:
 def number(value: Any, form: str = ".3g") -> str:
     if is_blank(value) or isinstance(value, str):
         return value if isinstance(value, str) else ""
-    is_whole = value == int(value) or abs(value) >= 1000
+    # Past this, all digits written out would claim a precision that the value lacks.
+    is_whole = (value == int(value) or abs(value) >= 1000) and abs(value) <= 1e12
     text = f"{value:,.0f}" if is_whole and form[-1] == "g" else f"{value:{form}}"
     return text.replace("-", "−")
