@@ -286,15 +286,7 @@ def test_a_python_encoding_is_known_by_what_it_does():
             {"scenario": "noisy", "device": "fake_manila", "encoding": "angle"},
             "9 working, connected qubits",
         ),
-        (
-            {
-                "scenario": "noisy",
-                "dataset": "wine",
-                "pca": 13,
-                "encoding": {"name": "zz", "entanglement": "linear"},
-            },
-            "`overlap: inverse`",
-        ),
+        ({"scenario": "noisy", "device": "fake_manila", "encoding": "z"}, "`overlap: inverse`"),
         ({"dataset": "digits", "pca": "none", "encoding": "zz"}, "at most 24 qubits"),
         ({"model": {"name": "vqc", "readout": "parity"}}, "`readout: modulo`"),
         ({"dataset": {"name": "moons", "rows": 40_000}, "model": "qsvm"}, "Set `train_size`"),
