@@ -57,6 +57,8 @@ class Copies(Wrapper):
         by_copy = np.array([answer.values for answer in answers])
         weights = shares(request.shots, len(answers)) if request.shots else None
         facts = {"copies_placed": len(answers), **spread(by_copy, bool(request.shots))}
+        if "simulation_error" in answers[0].provenance:
+            facts["simulation_error"] = max(a.provenance["simulation_error"] for a in answers)
         # The copies ran in the same jobs, so the first one's provenance is that of all.
         return Answer(np.average(by_copy, axis=0, weights=weights), answers[0].provenance | facts)
 

@@ -8,8 +8,8 @@ _BEAMS = (8, 128)
 
 def best_line(
     errors: dict[int, float], links: dict[int, dict[int, float]], width: int
-) -> tuple[int, ...] | None:
-    """The qubits, sorted, of the line of least error that a beam search finds, if it finds one."""
+) -> tuple[tuple[int, ...], float] | None:
+    """The sorted qubits and the error of the best line that a beam search finds in `errors`."""
     # A line that touched itself would be a ring to static ZZ, which is far harder to simulate.
     around = {qubit: sum(1 << other for other in others) for qubit, others in links.items()}
     for beam in _BEAMS:
@@ -18,8 +18,8 @@ def best_line(
         for _ in range(width - 1):
             grown: dict[int, list[tuple[float, int]]] = defaultdict(list)
             for end, its_lines in lines.items():
-                for qubit, link in links.get(end, {}).items():
-                    added = link + errors[qubit]
+                for qubit in sorted(links.get(end, {}).keys() & errors.keys()):
+                    added = links[end][qubit] + errors[qubit]
                     bit = 1 << qubit
                     barred = bit | around[qubit] & ~(1 << end)
                     grown[qubit] += [
@@ -29,6 +29,6 @@ def best_line(
                     ]
             lines = {end: sorted(longer)[:beam] for end, longer in grown.items() if longer}
         if lines:
-            chosen = min(its_lines[0] for its_lines in lines.values())[1]
-            return tuple(qubit for qubit in sorted(errors) if chosen >> qubit & 1)
+            least, chosen = min(its_lines[0] for its_lines in lines.values())
+            return tuple(qubit for qubit in sorted(errors) if chosen >> qubit & 1), least
     return None

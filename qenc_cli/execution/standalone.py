@@ -14,7 +14,6 @@ from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.calibration import Calibration, snapshot
 from qenc_cli.execution.questions import Question
-from qenc_cli.store.records import digest
 
 DeviceLike: TypeAlias = str | Mapping[str, Any] | None
 LONG_SECONDS = 60
@@ -42,8 +41,7 @@ def _simulated(device: Device) -> Backend:
             f"Outside a study, `device` must be a snapshot such as `fake_torino` or a textbook "
             f"channel, but is `{device.name}`. Only a study stores a live calibration."
         )
-    facts = snapshot(device.name)
-    return SimulatedDevice(device, Calibration(digest(facts), facts))
+    return SimulatedDevice(device, Calibration.of(snapshot(device.name)))
 
 
 def announce(

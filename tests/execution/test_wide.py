@@ -21,6 +21,8 @@ from qenc_cli.execution.backends.base import Sampled
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.calibration import Calibration, snapshot
+from qenc_cli.execution.copies import Copies
+from qenc_cli.execution.ibm import answers
 from qenc_cli.execution.mitigation import DynamicalDecoupling, invert_readout
 from qenc_cli.execution.noise import unrolled
 from qenc_cli.execution.observables import (
@@ -255,3 +257,19 @@ def test_a_dense_noisy_circuit_takes_density_matrices_then_trajectories():
         question = Overlap(zz_feature_map(qubits), None, "inverse")
         wide = backend._wide(question, question.experiments[0], None)
         assert (wide and wide.simulators) == expected
+
+
+def test_every_copy_of_a_wide_chain_lies_on_a_line():
+    question = Bloch(zz_feature_map(24, reps=1, entanglement="pairwise"))
+    request = Request(question, np.random.default_rng(0).random((2, 24)))
+    (answer,) = Copies(chip("fake_fez"), 2).execute([request])
+    assert answer.provenance["copy_spread"] > 0.001
+    assert abs(answer.values - IDEAL.run([request])[0]).mean() < 0.04
+
+
+def test_wide_hardware_counts_are_corrected_with_no_table_of_outcomes():
+    question = Bloch(z_feature_map(70))
+    request = Request(question, np.zeros((1, 70)), correction=invert_readout)
+    readout = [[[0.9, 0.1], [0.1, 0.9]]] * 70
+    values = answers._observed(request, question.experiments[0], [1 << 69], readout)
+    np.testing.assert_allclose(values[:, 0], [1.25] * 69 + [-1.25])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qenc_cli.arrays import Array
+from qenc_cli.engine.program import NARROW_QUBITS
 from qenc_cli.execution import outcomes
 from qenc_cli.execution.ibm.charges import seconds_of
 from qenc_cli.execution.ibm.circuits import Sweep
@@ -64,14 +65,16 @@ def _means(request: Request, experiment: Experiment, stored: Sequence[Counts]) -
 def _observed(request: Request, experiment: Experiment, seen: list[int], readout: Array) -> Array:
     """(observables, seen outcomes), corrected for that `readout` if the request asks it."""
     width = len(experiment.measured)
-    if request.correction:
+    if request.correction and width <= NARROW_QUBITS:
         whole = table(experiment.observables, width)
         return request.correction(whole, list(np.array(readout)))[:, seen]
     packed = b"".join(outcome.to_bytes(-(-width // 8), "little") for outcome in seen)
     octets = np.frombuffer(packed, np.uint8).reshape(len(seen), -1)
-    return experiment.observables.values(
-        np.unpackbits(octets, axis=1, count=width, bitorder="little")
-    )
+    bits = np.unpackbits(octets, axis=1, count=width, bitorder="little")
+    if request.correction:
+        products = experiment.observables.products(width)
+        return products.corrected(request.correction, list(np.array(readout))).values(bits)
+    return experiment.observables.values(bits)
 
 
 def why_missing(key: str, ledger: Ledger, refusal: str | None) -> str:
