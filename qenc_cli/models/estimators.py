@@ -29,8 +29,9 @@ allow_circuits_in_grids()
 
 class _Classifier(ClassifierMixin, BaseEstimator):
     _name: str
-    device: DeviceLike
-    shots: int | None
+    # Estimators that were pickled before these existed still predict.
+    device: DeviceLike = None
+    shots: int | None = None
 
     def _recipe(self) -> Recipe:
         options = {
