@@ -273,3 +273,13 @@ def test_wide_hardware_counts_are_corrected_with_no_table_of_outcomes():
     readout = [[[0.9, 0.1], [0.1, 0.9]]] * 70
     values = answers._observed(request, question.experiments[0], [1 << 69], readout)
     np.testing.assert_allclose(values[:, 0], [1.25] * 69 + [-1.25])
+
+
+def test_a_chain_survives_an_svd_that_does_not_converge(monkeypatch):
+    def fail(*_, **__):
+        raise np.linalg.LinAlgError
+
+    backend, request = textbook("bit_flip", 0.01), request_for("kernel", 0, 4)
+    monkeypatch.setattr(np.linalg, "svd", fail)
+    values, error = answer_by("chain", backend, request, monkeypatch)
+    assert abs(values - backend.run([request])[0]).max() < error + 1e-11

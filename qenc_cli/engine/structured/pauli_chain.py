@@ -13,6 +13,7 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import svd
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.engine.expressions import Tape
@@ -94,6 +95,14 @@ def _qr(matrix: Array) -> tuple[Array, Array]:
     return matrix / (length.item() or 1.0), length
 
 
+def _svd(matrix: Array) -> tuple[Array, Array, Array]:
+    try:
+        return np.linalg.svd(matrix, full_matrices=False)
+    # The fast method now and then fails on a matrix with many tiny singular values.
+    except np.linalg.LinAlgError:
+        return svd(matrix, full_matrices=False, lapack_driver="gesvd")
+
+
 class _Evolution:
     def __init__(
         self, primitives: Sequence[Primitive], tape: Tape, place: dict[int, int], backwards: bool
@@ -133,7 +142,7 @@ class _Evolution:
             first, second = tensors[site : site + 2]
             both = first.reshape(-1, len(second)) @ second.reshape(len(second), -1)
             both = (matrix @ both.reshape(len(first), 16, -1)).reshape(4 * len(first), -1)
-            u, values, v = np.linalg.svd(both, full_matrices=False)
+            u, values, v = _svd(both)
             tails = np.sqrt(np.append((values[::-1] ** 2).cumsum()[::-1], 0))
             allowed = tolerance / len(self.steps) / self._growth[index]
             bond = max(1, int((tails > allowed * min(1, tails[0])).sum()))
