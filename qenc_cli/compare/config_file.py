@@ -91,11 +91,12 @@ def write_config(asked: Comparison, options: Options) -> Path:
     summary = _summary(plain, folder)
     own_encodings = [_own_encoding(text) for text in asked.encodings]
     splitting = field.splitting(summary)
+    qubits = asked.qubits or _default_qubits(own_encodings)
     raw: dict[str, Any] = {
         "title": f"Which encoding suits {name}?",
         "dataset": data | splitting,
-        "qubits": asked.qubits or _default_qubits(own_encodings),
-        **field.contenders(),
+        "qubits": qubits,
+        **field.contenders(qubits),
         "seeds": field.seeds(summary),
         **field.scenarios(asked.device or field.DEFAULT_DEVICE),
     }

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qenc_cli.engine.noisy import NARROW_NOISY_QUBITS
 from qenc_cli.study.plan.sources import Summary
 
 DEFAULT_QUBITS = 6
@@ -9,28 +10,36 @@ DEFAULT_QUBITS = 6
 DEFAULT_DEVICE = "fake_boston"
 NO_DEVICE = "ideal"
 FOLDS = 5
+_PLAIN = ("basis", "rotation", "amplitude", "angle", "z")
 _MOST_TRAINING_ROWS = 500
 _MOST_TEST_ROWS = 1000
 # Past this many rows, a second round of folds adds more time than knowledge.
 _MOST_ROWS_FOR_TWO_ROUNDS = 400
 
 
-def contenders() -> dict[str, Any]:
-    return {
-        "encoding": [
-            "basis",
-            "rotation",
-            "amplitude",
-            "angle",
-            "z",
-            {"name": "zz", "entanglement": "linear"},
-            {"name": "iqp", "entanglement": "linear"},
-            "reupload",
-        ],
-        "model": ["qsvm", {"name": "quclassi", "overlap": "inverse"}, "vqc"],
+def contenders(qubits: int) -> dict[str, Any]:
+    return (_wide() if qubits > NARROW_NOISY_QUBITS else _narrow()) | {
         "baselines": ["majority", "svm", "svm_raw", "logistic_raw", "gradient_boosting_raw"],
-        "training": {"epochs": 15, "learning_rate": 0.1, "batch_size": 32},
         "tune": {"trained": "proxy"},
+    }
+
+
+def _narrow() -> dict[str, Any]:
+    chain = {"entanglement": "linear"}
+    entangled = [{"name": "zz", **chain}, {"name": "iqp", **chain}, "reupload"]
+    return {
+        "encoding": [*_PLAIN, *entangled],
+        "model": ["qsvm", {"name": "quclassi", "overlap": "inverse"}, "vqc"],
+        "training": {"epochs": 15, "learning_rate": 0.1, "batch_size": 32},
+    }
+
+
+def _wide() -> dict[str, Any]:
+    """Shallow enough to simulate under noise at any width, which a trained circuit is not."""
+    shallow = {"entanglement": "pairwise", "reps": 1}
+    return {
+        "encoding": [*_PLAIN, {"name": "zz", **shallow}, {"name": "iqp", **shallow}],
+        "model": {"name": "qsvm", "kernel": ["fidelity", "projected"]},
     }
 
 
