@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -102,6 +103,15 @@ class PauliZ(Observables):
     def drawn(means: Array, shots: int, rng: Any) -> Array:
         """Each qubit's shots on their own: its error is right, but independent of the others'."""
         return 2 * rng.binomial(shots, ((1 + means) / 2).clip(0, 1).round(12)) / shots - 1
+
+
+@dataclass(frozen=True)
+class Correlations(Observables):
+    """Z of each measured qubit, then ZZ of each pair, all from the same shots."""
+
+    def values(self, bits: Array) -> Array:
+        signs = PauliZ().values(bits)
+        return np.vstack([signs, *(a * b for a, b in combinations(signs, 2))])
 
 
 @dataclass(frozen=True)

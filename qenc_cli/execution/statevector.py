@@ -12,7 +12,7 @@ from qenc_cli.arrays import Array
 from qenc_cli.engine.machine import chunks
 from qenc_cli.engine.measures import bloch_vectors, overlaps, probabilities
 from qenc_cli.engine.program import Program
-from qenc_cli.execution.observables import table
+from qenc_cli.execution.observables import ClassIndicators, table
 from qenc_cli.execution.outcomes import estimate, estimate_overlaps
 from qenc_cli.execution.questions import Bloch, Overlap, Question, Readout, Request
 
@@ -88,20 +88,27 @@ class _ReadoutSolver(_DenseSolver):
         self._rest = Program(circuit, [*left, *right] if self._is_reuploaded else right, len(right))
         unmeasured = 1 << (question.width - question.measured)
         self._table = np.tile(table(question.observables, question.measured), unmeasured)
+        # Classes exclude each other, so their shots are drawn directly, not outcome by outcome.
+        self._is_of_classes = isinstance(question.observables, ClassIndicators)
 
     def _inputs(self, values: Array, weights: Array) -> Array:
         return np.hstack([values, weights]) if self._is_reuploaded else weights
 
     def answer(self, request: Request) -> Array:
         left = request.left
-        exact = np.empty((len(left), len(request.right), len(self._table)))
+        shots = None if self._is_of_classes else request.shots
+        means = np.empty((len(left), len(request.right), len(self._table)))
         for rows in chunks(len(left), 16 * self._rest.size + 8 * self._rest.inputs, 1 << 22):
             states = self.data.states(left[rows])
             for column, weights in enumerate(request.right):
                 inputs = self._inputs(left[rows], np.tile(weights, (len(states), 1)))
                 final = self._rest.states(inputs, states)
-                exact[rows, column] = probabilities(final) @ self._table.T
-        return estimate(request.shots, request.rng, exact, np.eye(len(self._table)))
+                means[rows, column] = estimate(
+                    shots, request.rng, probabilities(final), self._table
+                )
+        if not self._is_of_classes:
+            return means
+        return estimate(request.shots, request.rng, means, np.eye(len(self._table)))
 
     def forward(
         self, weights: Array, values: Array, targets: Array, states: Array
