@@ -3,7 +3,7 @@
 import numpy as np
 
 from qenc_cli.arrays import Array, stream
-from qenc_cli.encodings.resolve import EncodingLike, input_count, resolve
+from qenc_cli.encodings.resolve import EncodingLike, input_count, require_fixed, resolve
 from qenc_cli.engine.pure import Simulator, paired_fidelities, simulator
 
 BINS = 75
@@ -55,6 +55,8 @@ def expressibility(
         inputs = input_count(encoding)
         features = FEATURES if inputs is None else inputs
     resolved = resolve(encoding, features)
+    if resolved.weight_map is not None:
+        require_fixed(resolved)
     low, high = resolved.input_range or (0, 2 * np.pi)
     draws = stream(seed, "expressibility").uniform(low, high, (2, pairs, features))
     first, second = map(resolved.values, draws)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from math import pi
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -23,6 +23,7 @@ from qenc_cli.config.base import (
 from qenc_cli.config.sweeps import Section
 
 MAX_AMPLITUDES = 4096
+_LINEAR_QUBITS = 4
 _REPS = "how many times the block is repeated"
 _PAIRS = "which qubits interact: a pattern, or listed pairs"
 
@@ -40,6 +41,20 @@ class EncodingSettings(Named):
     def needs_unit_range(self) -> bool:
         """Whether features outside [0, 1] would mean nothing to it, whatever `scaling` says."""
         return False
+
+    @property
+    def is_learned(self) -> bool:
+        """Whether it has weights that are trained on the labels."""
+        return False
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether its angles are a learned map of any number of features."""
+        return False
+
+    def in_study(self, qubits: int | None) -> Self:
+        """As it is built in a study, which prepares its features and may give it `qubits`."""
+        return self.changed(pca=None)
 
     def n_qubits(self, features: int) -> int:
         return features
@@ -68,6 +83,52 @@ class EncodingSettings(Named):
 
 class Scaled(EncodingSettings):
     scale: Positive = option(1.0, "the bandwidth")
+    trainable: Annotated[bool | Literal["linear"], Added(2, before=False)] = option(
+        False, "true learns each angle's scale and offset; linear, a map from all the features"
+    )
+    qubits: Annotated[Count | None, Added(2, before=None)] = option(
+        None, f"for `trainable: linear`; by default the study's `qubits`, or {_LINEAR_QUBITS}"
+    )
+    penalty: Annotated[float, Field(ge=0), Added(2, before=1.0)] = option(
+        1.0, "multiplies the weight decay of `trainable`"
+    )
+
+    @field_validator("qubits")
+    @classmethod
+    def _only_if_linear(cls, qubits: int, info: ValidationInfo) -> int:
+        if info.data.get("trainable", "linear") != "linear":
+            raise ValueError(
+                "on an encoding it must go with `trainable: linear`, but stands without it. To "
+                "limit any encoding, write `qubits` at the top of the config."
+            )
+        return qubits
+
+    @property
+    def is_learned(self) -> bool:
+        return bool(self.trainable)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.trainable == "linear"
+
+    @property
+    def fixed(self) -> Self:
+        """The encoding that `trainable` starts from."""
+        return self.changed(trainable=False, qubits=None, penalty=1.0)
+
+    @property
+    def mapped_features(self) -> int:
+        """A linear map has the gates that `fixed` has for so many features."""
+        return max(1, self.fixed.capacity(self.qubits or _LINEAR_QUBITS, MAX_AMPLITUDES))
+
+    def in_study(self, qubits: int | None) -> Self:
+        return self.changed(pca=None, qubits=(self.qubits or qubits) if self.is_linear else None)
+
+    def n_qubits(self, features: int) -> int:
+        return self._fixed_qubits(self.mapped_features if self.is_linear else features)
+
+    def _fixed_qubits(self, features: int) -> int:
+        return features
 
 
 class Basis(EncodingSettings):
@@ -127,7 +188,7 @@ class Layered(Scaled):
 
     per_qubit: int
 
-    def n_qubits(self, features: int) -> int:
+    def _fixed_qubits(self, features: int) -> int:
         return -(-features // self.per_qubit)
 
     def sizes(self, qubits: int, most: int) -> Moves:
@@ -143,7 +204,7 @@ class Layered(Scaled):
 
     def shapes(self, features: int) -> Moves:
         counts = [self.per_qubit, 2 * self.per_qubit]
-        is_free = not self.is_set("per_qubit") and features > counts[1]
+        is_free = not (self.is_set("per_qubit") or self.is_learned) and features > counts[1]
         return [{"per_qubit": count} for count in counts if is_free]
 
 
@@ -225,7 +286,7 @@ class Chebyshev(Scaled):
 
     degree: Annotated[int, Field(ge=1, le=24)] = option(1, "qubits a feature, of degree 1, 2, …")
 
-    def n_qubits(self, features: int) -> int:
+    def _fixed_qubits(self, features: int) -> int:
         return features * self.degree
 
     @property
@@ -250,6 +311,17 @@ class Hybrid(Scaled):
         None, "each {encoding, features}; by default angle, then amplitude, on half each"
     )
 
+    @field_validator("blocks")
+    @classmethod
+    def _learned_once(cls, blocks: tuple[Block, ...], info: ValidationInfo) -> tuple[Block, ...]:
+        if info.data.get("trainable") and any(block.encoding.is_learned for block in blocks):
+            raise ValueError("either the whole or its blocks must be trained, but both are.")
+        return blocks
+
+    @property
+    def is_learned(self) -> bool:
+        return super().is_learned or any(block.encoding.is_learned for block in self.blocks or ())
+
     @property
     def needs_unit_range(self) -> bool:
         return any(block.encoding.needs_unit_range for block in self.blocks or ())
@@ -261,7 +333,7 @@ class Hybrid(Scaled):
         ]
         return self.blocks or halves[:features]
 
-    def n_qubits(self, features: int) -> int:
+    def _fixed_qubits(self, features: int) -> int:
         qubits = 0
         left = features
         for block in self.blocks_for(features):
@@ -285,6 +357,20 @@ class CircuitFile(Scaled):
         "none", "applied to each feature, in [0, 1], before `scale`"
     )
     scale: Positive = option(pi, "multiplies each input")
+    weights: Annotated[
+        str | Annotated[tuple[str, ...], Field(min_length=1)] | None, Added(2, before=None)
+    ] = option(None, "the inputs, or vectors of inputs, that are trained and are no features")
+
+    @field_validator("weights")
+    @classmethod
+    def _learned_once(cls, weights: Any, info: ValidationInfo) -> Any:
+        if info.data.get("trainable"):
+            raise ValueError("it stands in place of `trainable`, but both are given. Remove one.")
+        return weights
+
+    @property
+    def is_learned(self) -> bool:
+        return super().is_learned or self.weights is not None
 
     @property
     def needs_unit_range(self) -> bool:
@@ -315,6 +401,10 @@ class FromPython(EncodingSettings):
     @property
     def needs_unit_range(self) -> bool:
         return getattr(self.given, "input_range", None) is not None
+
+    @property
+    def is_learned(self) -> bool:
+        return getattr(self.given, "weight_map", None) is not None
 
     def options(self) -> dict[str, Any]:
         return {}

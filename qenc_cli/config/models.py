@@ -33,6 +33,15 @@ class ModelSettings(Named):
     # Whether, as a baseline, its fit differs by seed even on the same rows.
     is_random: ClassVar[bool] = False
 
+    separable: Annotated[bool, Added(2, before=False)] = option(
+        False, "leave out every entangling gate, the encoding's too"
+    )
+
+    @property
+    def entangles(self) -> bool:
+        """Whether it adds entangling gates to those of the encoding."""
+        return False
+
     def is_tunable(self, key: str) -> bool:
         return key in type(self).model_fields and key != "reps"
 
@@ -48,6 +57,10 @@ class QuClassi(Trained):
     layers: Repeats = option(1, "how many layers are stacked")
     overlap: Overlap = option("swap", _OVERLAP)
 
+    @property
+    def entangles(self) -> bool:
+        return self.style != "single"
+
 
 class AnsatzFile(Settings):
     file: Circuit
@@ -61,10 +74,41 @@ class Vqc(Trained):
     )
     reps: Repeats = option(2, "the ansatz's repetitions; a file is used as it is")
     entanglement: Entanglement = option("linear", "where the ansatz has CX gates")
-    readout: Literal["auto", "parity", "first_qubit", "modulo"] = option(
-        "auto", "auto is parity for two classes, else the outcome modulo their number"
-    )
+    readout: Annotated[
+        Literal["linear", "auto", "parity", "first_qubit", "modulo"], Added(2, before="auto")
+    ] = option("linear", "linear is trained; auto is parity for two classes, else modulo")
     reupload: bool = option(False, "repeat the encoding before each trained layer")
+
+    @property
+    def entangles(self) -> bool:
+        return isinstance(self.ansatz, AnsatzFile) or self.entanglement not in ("none", ())
+
+    def keyed_options(self) -> dict[str, Any]:
+        # Only its default is new: keys have always held the readout.
+        keyed = super().keyed_options()
+        return {key: v for key, v in self.options().items() if key in keyed or key == "readout"}
+
+
+class Qcnn(Trained):
+    """A quantum convolutional network: shared gates on pairs, then pooling, in turn."""
+
+    convolution: Literal["su4", "so4"] = option(
+        "su4", "any two-qubit gate, with 3 CX; or any real one, with 2"
+    )
+
+    @property
+    def entangles(self) -> bool:
+        return True
+
+
+class ClassicalHead(ModelSettings):
+    """The control of `trainable: linear`: the same map, with tanh in place of the circuit."""
+
+    is_trained = True
+    is_random = True
+
+    angles: Count = option(4, "how many outputs the map has")
+    penalty: Annotated[float, Field(ge=0)] = option(1.0, "multiplies the map's weight decay")
 
 
 class Svm(ModelSettings):
@@ -127,6 +171,7 @@ class Mlp(ModelSettings):
 MODELS: dict[str, type[Settings]] = {
     "quclassi": QuClassi,
     "vqc": Vqc,
+    "qcnn": Qcnn,
     "qsvm": Qsvm,
     "logistic": Logistic,
     "knn": Knn,
@@ -140,12 +185,19 @@ BASELINES: dict[str, type[ModelSettings]] = {
     "gradient_boosting": GradientBoosting,
     "mlp": Mlp,
     "majority": Majority,
+    "classical_head": ClassicalHead,
 }
 RAW = "_raw"
+WITHOUT_ENTANGLEMENT = " without entanglement"
+CLASSICAL_HEAD = "classical head"
 if TYPE_CHECKING:
     BaselineName = str
 else:
     BaselineName = Literal[tuple(name + suffix for name in BASELINES for suffix in ("", RAW))]
+
+
+def classical_head_label(features: int, angles: int) -> str:
+    return f"{CLASSICAL_HEAD} ({features} features to {angles} angles)"
 
 
 class Training(Settings):

@@ -20,14 +20,20 @@ class Recipe:
     model: ModelSettings
     training: Training
 
+    @property
+    def is_trained(self) -> bool:
+        """Whether the training loop fits its model or its encoding."""
+        return self.model.is_trained or bool(self.encoding and self.encoding.is_learned)
+
     def _part(self, key: str) -> str | None:
-        if key in OF_FEATURES:
+        # A learned scale needs no tuned one.
+        if key in OF_FEATURES or (key == "scale" and self.encoding and self.encoding.is_learned):
             return None
         if self.encoding and key in type(self.encoding).model_fields:
             return "encoding"
         if self.model.is_tunable(key):
             return "model"
-        return "training" if self.model.is_trained and key in Training.model_fields else None
+        return "training" if self.is_trained and key in Training.model_fields else None
 
     def owner(self, key: str) -> Settings | None:
         """The settings that a tuned option belongs to."""

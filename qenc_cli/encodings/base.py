@@ -1,15 +1,17 @@
 """What an encoding is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import TypeAlias
 
 import numpy as np
-from qiskit.circuit import ParameterVector, QuantumCircuit
+from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
 from qiskit.circuit.library.n_local.n_local import get_entangler_map
 
 from qenc_cli.arrays import Array, Arrays, prefixed, unprefixed
 from qenc_cli.config.base import Entanglement
+from qenc_cli.encodings.weights import HISTORY, NAMED_START, WeightMap, offsets, positions
 from qenc_cli.engine.program import real_array
 from qenc_cli.errors import InputError
 
@@ -17,6 +19,7 @@ _WEIGHTS = "encoding."
 MAX_WIDTH = 1000
 # Past this, only to build the gates between all pairs would take many seconds.
 _MAX_FULL_WIDTH = 100
+WeightName: TypeAlias = str | Parameter | ParameterVector
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +29,7 @@ class Encoding:
     Args:
         circuit: Its free parameters are what the data sets.
         function: Maps features, (rows, features), to (rows, parameters), in the order of
-            `circuit.parameters`. Without one, the features are the parameters.
+            `circuit.parameters`, less the `weights`. Without one, the features are those.
         input_range: If given, `fit` maps the training rows' range onto it, and later rows are
             clipped to it.
         label: What tables show.
@@ -34,6 +37,8 @@ class Encoding:
             keyword arguments.
         needs_range: False if the function takes any value, so that a study's own `scaling` can
             stand in place of `input_range`.
+        weights: The parameters, or vectors of them, that are trained and are no features. Their
+            names will do. They start near 1.
 
     Example:
         >>> from qiskit.circuit.library import real_amplitudes
@@ -47,6 +52,26 @@ class Encoding:
     label: str = "custom"
     fit_weights: Callable[[Array], Arrays] | None = None
     needs_range: bool = True
+    weights: WeightName | Sequence[WeightName] = ()
+
+    @cached_property
+    def weight_map(self) -> WeightMap | None:
+        """How trained weights move the circuit's parameters, if there are any."""
+        given = [self.weights] if isinstance(self.weights, WeightName) else self.weights
+        if not (wanted := [getattr(weight, "name", str(weight)) for weight in given]):
+            return None
+        names = [parameter.name for parameter in self.circuit.parameters]
+        return offsets(len(names), positions(wanted, names, f"`{self.label}`"))
+
+    @property
+    def n_inputs(self) -> int:
+        """How many of the circuit's parameters the features set."""
+        named = self.weight_map.size if self.weights and self.weight_map else 0
+        return self.circuit.num_parameters - named
+
+    def inputs(self, features: Array, fitted: Arrays) -> Array:
+        """What the weights multiply: (rows, `weight_map.n_inputs`)."""
+        return np.ones((len(features), 1 if self.weight_map else 0))
 
     def fit(self, X: Array, keep_scale: bool = False) -> Arrays:
         """What the encoding learns from training features, (rows, features), for `values`."""
@@ -65,19 +90,29 @@ class Encoding:
     def values(self, features: Array, fitted: Arrays | None = None) -> Array:
         """The circuit's parameters, (rows, parameters), for features of shape (rows, features)."""
         fitted = fitted or {}
+        values = self.untrained_values(features, fitted)
+        if self.weight_map is None or HISTORY not in fitted:
+            return values
+        return values + self.weight_map.shifts(self.inputs(features, fitted), fitted[HISTORY][-1])
+
+    def untrained_values(self, features: Array, fitted: Arrays) -> Array:
         # A copy, since the function may write to its argument.
         rows = self._in_range(np.array(real_array(features, "`X`")), fitted)
         values = rows
         if self.function is not None:
             result = self.function(rows, **unprefixed(_WEIGHTS, fitted))
             values = real_array(result, f"the result of `{self.label}`'s function")
-        if values.shape != (len(rows), self.circuit.num_parameters):
+        if values.shape != (len(rows), self.n_inputs):
             raise InputError(
-                f"The circuit of `{self.label}` has {self.circuit.num_parameters} parameters, but "
+                f"The circuit of `{self.label}` has {self.n_inputs} parameters, but "
                 f"{rows.shape[1]} features give it values of shape {values.shape} for "
                 f"{len(rows)} rows. Change the circuit or the number of features."
             )
-        return values
+        if self.weight_map is None:
+            return values
+        whole = np.full((len(rows), self.circuit.num_parameters), NAMED_START)
+        whole[:, np.delete(np.arange(whole.shape[1]), self.weight_map.targets)] = values
+        return whole
 
     def __repr__(self) -> str:
         return f"Encoding({self.label!r}, {self.circuit.num_qubits} qubits)"

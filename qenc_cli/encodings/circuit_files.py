@@ -22,9 +22,15 @@ _EXPORT = (
 )
 
 
-@lru_cache(64)
 def read_circuit(source: CircuitSource) -> tuple[QuantumCircuit, int, list[int]]:
-    """The circuit, how many inputs the file declares, and which of them its parameters are.
+    """The circuit, how many inputs the file declares, and which of them its parameters are."""
+    circuit, names, used = read_named(source)
+    return circuit, len(names), used
+
+
+@lru_cache(64)
+def read_named(source: CircuitSource) -> tuple[QuantumCircuit, list[str], list[int]]:
+    """As `read_circuit`, but with the names of the inputs.
 
     A model stored in format 1 gets the circuit that it was trained on, faults included: from
     Qiskit's importer unaided, with OpenQASM inputs in the order declared and idle qubits kept.
@@ -50,7 +56,9 @@ def _syntax_error(error: BaseException) -> str | None:
     return token and f"line {token.line} has an unexpected `{token.text}`"
 
 
-def _parse(contents: bytes, is_qpy: bool, legacy: bool) -> tuple[QuantumCircuit, int, list[int]]:
+def _parse(
+    contents: bytes, is_qpy: bool, legacy: bool
+) -> tuple[QuantumCircuit, list[str], list[int]]:
     if is_qpy:
         circuits = qpy.load(io.BytesIO(contents))
         if len(circuits) != 1:
@@ -64,17 +72,17 @@ def _parse(contents: bytes, is_qpy: bool, legacy: bool) -> tuple[QuantumCircuit,
     place = {parameter: names.index(parameter.name) for parameter in circuit.parameters}
     used = sorted(place.values())
     x = ParameterVector("x", len(used))
-    renamed = _renamed(circuit, {p: x[used.index(place[p])] for p in place})
+    renamed = with_parameters(circuit, {p: x[used.index(place[p])] for p in place})
     renamed.remove_final_measurements()
     if not legacy:
         renamed = without_idle_qubits(renamed)
     if renamed.num_qubits > MAX_WIDTH:
         raise InputError(f"it must use at most {MAX_WIDTH} qubits, but uses {renamed.num_qubits}")
     Gates(renamed).check()
-    return renamed, len(names), used
+    return renamed, names, used
 
 
-def _renamed(circuit: QuantumCircuit, targets: dict[Parameter, Parameter]) -> QuantumCircuit:
+def with_parameters(circuit: QuantumCircuit, targets: dict[Parameter, Parameter]) -> QuantumCircuit:
     try:
         return circuit.assign_parameters(targets)
     # Qiskit refuses to replace a parameter of the global phase by another of the same name.

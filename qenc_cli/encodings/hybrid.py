@@ -1,7 +1,8 @@
 """Blocks of features, each under its own encoding, on qubits side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from qenc_cli import encodings
 from qenc_cli.arrays import Array, Arrays, prefixed, unprefixed
 from qenc_cli.config.encodings import Hybrid
 from qenc_cli.encodings.base import UNIT, Encoding, blank
+from qenc_cli.encodings.circuit_files import with_parameters
+from qenc_cli.encodings.weights import WeightMap, side_by_side
 from qenc_cli.engine.program import real_array
 from qenc_cli.errors import InputError
 
@@ -40,7 +43,9 @@ def build(settings: Hybrid, features: int) -> Encoding:
     whole, x = blank(sum(c.num_qubits for c in circuits), sum(c.num_parameters for c in circuits))
     qubit = parameter = 0
     for circuit in circuits:
-        renamed = circuit.assign_parameters(x[parameter : parameter + circuit.num_parameters])
+        renamed = with_parameters(
+            circuit, dict(zip(circuit.parameters, x[parameter:], strict=False))
+        )
         whole.compose(renamed, range(qubit, qubit + circuit.num_qubits), inplace=True)
         qubit += circuit.num_qubits
         parameter += circuit.num_parameters
@@ -53,6 +58,11 @@ class _SideBySide(Encoding):
 
     blocks: Sequence[tuple[list[int], Encoding]] = ()
 
+    @cached_property
+    def weight_map(self) -> WeightMap | None:
+        blocks = [block for _, block in self.blocks]
+        return side_by_side([(block.weight_map, block.circuit.num_parameters) for block in blocks])
+
     def fit(self, X: Array, keep_scale: bool = False) -> Arrays:
         fitted = {} if keep_scale else super().fit(X)
         X = self._in_range(X, fitted)
@@ -60,11 +70,13 @@ class _SideBySide(Encoding):
             fitted |= prefixed(f"block{index}.", block.fit(X[:, columns], keep_scale))
         return fitted
 
-    def values(self, features: Array, fitted: Arrays | None = None) -> Array:
-        X = self._in_range(real_array(features, "`X`"), fitted or {})
-        return np.hstack(
-            [
-                block.values(X[:, columns], unprefixed(f"block{index}.", fitted or {}))
-                for index, (columns, block) in enumerate(self.blocks)
-            ]
-        )
+    def _parts(self, features: Array, fitted: Arrays) -> Iterator[tuple[Encoding, Array, Arrays]]:
+        X = self._in_range(real_array(features, "`X`"), fitted)
+        for index, (columns, block) in enumerate(self.blocks):
+            yield block, X[:, columns], unprefixed(f"block{index}.", fitted)
+
+    def untrained_values(self, features: Array, fitted: Arrays) -> Array:
+        return np.hstack([block.values(X, fit) for block, X, fit in self._parts(features, fitted)])
+
+    def inputs(self, features: Array, fitted: Arrays) -> Array:
+        return np.hstack([block.inputs(X, fit) for block, X, fit in self._parts(features, fitted)])

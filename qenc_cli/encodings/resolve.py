@@ -11,7 +11,7 @@ from qenc_cli import encodings
 from qenc_cli.arrays import Array
 from qenc_cli.config.encodings import ENCODING, CircuitFile
 from qenc_cli.encodings.base import Encoding
-from qenc_cli.encodings.circuit_files import read_circuit
+from qenc_cli.encodings.file import feature_inputs
 from qenc_cli.engine.program import compiled, real_array
 from qenc_cli.errors import InputError
 
@@ -34,9 +34,17 @@ def resolve(encoding: EncodingLike, features: int) -> Encoding:
 def input_count(encoding: EncodingLike) -> int | None:
     """How many inputs the encoding's circuit has; None, if it is built to fit the data."""
     if isinstance(encoding, Encoding | QuantumCircuit):
-        return resolve(encoding, 0).circuit.num_parameters
+        return resolve(encoding, 0).n_inputs
     settings = ENCODING.single(encoding)
-    return read_circuit(settings.file)[1] if isinstance(settings, CircuitFile) else None
+    return len(feature_inputs(settings)) if isinstance(settings, CircuitFile) else None
+
+
+def require_fixed(encoding: Encoding) -> None:
+    if encoding.fit_weights is not None or encoding.weight_map is not None:
+        raise InputError(
+            f"`{encoding.label}` learns from training rows with these options, and there are none "
+            "here. Use it in a study or an estimator."
+        )
 
 
 def encode(encoding: EncodingLike, X: ArrayLike) -> tuple[QuantumCircuit, Array]:
@@ -53,11 +61,7 @@ def encode(encoding: EncodingLike, X: ArrayLike) -> tuple[QuantumCircuit, Array]
     if not np.isfinite(rows).all():
         raise InputError(f"`X` must be finite, but holds {rows[~np.isfinite(rows)][0]}.")
     resolved = resolve(encoding, rows.shape[1])
-    if resolved.fit_weights is not None:
-        raise InputError(
-            f"`{resolved.label}` learns from training rows with these options, and there are none "
-            "here. Use it in a study or an estimator."
-        )
+    require_fixed(resolved)
     if resolved.input_range is not None:
         low, high = resolved.input_range
         clipped = rows.clip(low, high)

@@ -157,7 +157,7 @@ class VariationalClassifier(_Trained):
         ansatz: Any = "efficient_su2",
         reps: int = 2,
         entanglement: Any = "linear",
-        readout: str = "auto",
+        readout: str = "linear",
         reupload: bool = False,
         epochs: int = 30,
         learning_rate: float = 0.05,

@@ -4,24 +4,58 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import pi
+from typing import Protocol
 
 import numpy as np
 
 from qenc_cli.arrays import Array
 from qenc_cli.execution.objectives import Objective
+from qenc_cli.models.end_to_end import EndToEnd
 from qenc_cli.models.tasks import LearningTask
 
 
+class Loss(Protocol):
+    """`rows` and their `shares` of the loss are (learners, rows)."""
+
+    def of(self, learner: int) -> "Loss":
+        """For one learner alone."""
+
+    def __call__(self, weights: Array, rows: Array, shares: Array) -> Array:
+        """(learners, vectors), for several vectors of weights a learner."""
+
+    def gradient(self, weights: Array, rows: Array, shares: Array) -> Array:
+        """(learners, weights), for one vector a learner."""
+
+
+@dataclass(frozen=True, eq=False)
+class Decayed:
+    """A loss, plus half the sum of squared weights, each times its entry of `decay`."""
+
+    loss: Loss
+    decay: Array
+
+    def of(self, learner: int) -> "Decayed":
+        return Decayed(self.loss.of(learner), self.decay[[learner]])
+
+    def __call__(self, weights: Array, rows: Array, shares: Array) -> Array:
+        squares = (self.decay[:, None] * weights**2).sum(axis=2) / 2
+        return self.loss(weights, rows, shares) + (shares[:, :1] > 0) * squares
+
+    def gradient(self, weights: Array, rows: Array, shares: Array) -> Array:
+        pull = (shares[:, :1] > 0) * self.decay * weights
+        return self.loss.gradient(weights, rows, shares) + pull
+
+
 @dataclass(frozen=True)
-class Loss:
+class TaskLoss:
     """The task's loss of what `objective` measures. Values under `floor` cannot be told from 0."""
 
-    objective: Objective
+    objective: Objective | EndToEnd
     task: LearningTask
     kind: str
     floor: float
 
-    def of(self, learner: int) -> "Loss":
+    def of(self, learner: int) -> "TaskLoss":
         return replace(self, objective=self.objective.of(learner))
 
     def __call__(self, weights: Array, rows: Array, shares: Array) -> Array:

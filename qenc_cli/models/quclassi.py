@@ -8,7 +8,9 @@ from qiskit.circuit import ParameterVector, QuantumCircuit
 from qenc_cli.arrays import Array
 from qenc_cli.config import models as schema
 from qenc_cli.encodings.base import Encoding
+from qenc_cli.encodings.rewriting import separable
 from qenc_cli.execution.questions import Overlap
+from qenc_cli.models.heads import Shares
 from qenc_cli.models.tasks import LearningTask
 from qenc_cli.models.trained import TrainedModel
 
@@ -34,6 +36,8 @@ def learned_state(qubits: int, style: str, layers: int) -> QuantumCircuit:
 class QuClassi(TrainedModel[schema.QuClassi]):
     # A step takes only an inner product with each row's state.
     work_a_row = 0.05
+    # With a learned encoding, each class's own loss would map all rows to one state.
+    head = Shares(least=0.01)
 
     def __init__(
         self,
@@ -44,6 +48,7 @@ class QuClassi(TrainedModel[schema.QuClassi]):
     ) -> None:
         super().__init__(settings, encoding, training, task)
         state = learned_state(encoding.circuit.num_qubits, settings.style, settings.layers)
+        state = separable(state) if settings.separable else state
         self.question = Overlap(encoding.circuit, state, settings.overlap)
         self.n_weights = state.num_parameters
 

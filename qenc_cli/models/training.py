@@ -36,28 +36,38 @@ def _batches(
     return zip(rows, shares, strict=True)
 
 
+def random_angles(learners: Sequence[Learner], count: int) -> Array:
+    streams = [stream(learner.seed, "weights", learner.index) for learner in learners]
+    return np.array([rng.uniform(0, 2 * pi, count) for rng in streams])
+
+
 def train(
     loss: optimizers.Loss,
     learners: Sequence[Learner],
-    weights: int,
+    start: Array,
     settings: Training,
+    anneal: bool = False,
+    sizes: Sequence[int] | None = None,
 ) -> Array:
-    """The weights before training and after each epoch: (epochs + 1, learners, weights)."""
-    history = np.empty((settings.epochs + 1, len(learners), weights))
-    history[0] = [
-        stream(learner.seed, "weights", learner.index).uniform(0, 2 * pi, weights)
-        for learner in learners
-    ]
+    """The weights at the `start` and after each epoch: (epochs + 1, learners, weights).
+
+    With `anneal`, the learning rate falls linearly, so that the last batches leave little noise.
+    `sizes` are the learners' rows a batch, if not those of the `settings`.
+    """
+    history = np.empty((settings.epochs + 1, *start.shape))
+    history[0] = start
     shuffles = [stream(learner.seed, "order", learner.index) for learner in learners]
     orders = [np.arange(len(learner.rows)) for learner in learners]
     counts = [len(learner.rows) for learner in learners]
     if settings.optimizer == "cobyla":
         return optimizers.cobyla(loss, history, *next(_batches(learners, orders, counts)))
-    sizes = [settings.batch(count) for count in counts]
+    sizes = sizes or [settings.batch(count) for count in counts]
     streams = [stream(learner.seed, "optimizer", learner.index) for learner in learners]
     optimizer = optimizers.OPTIMIZERS[settings.optimizer](loss, settings.learning_rate, streams)
     current = history[0].copy()
     for epoch in range(1, settings.epochs + 1):
+        if anneal:
+            optimizer.rate = settings.learning_rate * (1 - (epoch - 1) / settings.epochs)
         # QuClassi's own update takes the rows in file order.
         if settings.optimizer != "original":
             orders = [

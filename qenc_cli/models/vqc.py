@@ -8,13 +8,18 @@ from qenc_cli.arrays import Array
 from qenc_cli.config import models as schema
 from qenc_cli.encodings.base import Encoding, pairs
 from qenc_cli.encodings.circuit_files import read_circuit
+from qenc_cli.encodings.rewriting import separable
 from qenc_cli.errors import InputError
-from qenc_cli.execution.observables import ClassIndicators
+from qenc_cli.execution.observables import ClassIndicators, Correlations, Observables, PauliZ
 from qenc_cli.execution.questions import Readout
+from qenc_cli.models.base import S
+from qenc_cli.models.heads import Linear
 from qenc_cli.models.tasks import LearningTask
 from qenc_cli.models.trained import TrainedModel
 
 _ROTATIONS = {"real_amplitudes": ["ry"], "efficient_su2": ["ry", "rz"]}
+# Wider circuits have enough ⟨Z⟩ for many classes.
+_MOST_PAIRED_QUBITS = 8
 
 
 def _blocks(settings: schema.Vqc, qubits: int) -> list[QuantumCircuit]:
@@ -55,12 +60,32 @@ def _readout(readout: str, qubits: int, classes: int) -> tuple[ClassIndicators, 
     if classes > 2:
         raise InputError(
             f"`readout: {readout}` tells two classes apart, but the data has {classes}. "
-            "Use `readout: modulo`."
+            "Use `readout: modulo` or `linear`."
         )
     return ClassIndicators("parity", 2), 1 if readout == "first_qubit" else qubits
 
 
-class Vqc(TrainedModel[schema.Vqc]):
+class Variational(TrainedModel[S]):
+    """The encoding, trained blocks, and a measurement of the lowest qubits."""
+
+    def read(self, blocks: list[QuantumCircuit], observables: Observables, measured: int) -> None:
+        blocks = list(map(separable, blocks)) if self.settings.separable else blocks
+        self.question = Readout(self.encoding.circuit, blocks, observables, measured)
+        self.n_weights = sum(block.num_parameters for block in blocks)
+
+    def read_linearly(self, blocks: list[QuantumCircuit], measured: int) -> None:
+        """A trained scale and bias on each qubit's ⟨Z⟩, and past two classes on each ⟨ZZ⟩."""
+        classes = self.task.n_outputs
+        has_pairs = classes > 2 and blocks[0].num_qubits <= _MOST_PAIRED_QUBITS
+        self.read(blocks, Correlations() if has_pairs else PauliZ(), measured)
+        n_inputs = measured * (measured + 1) // 2 if has_pairs else measured
+        self.head = Linear.trained_by(self.training, n_inputs, classes)
+
+    def learners(self, y: Array) -> list[tuple[Array, Array]]:
+        return [(np.arange(len(y)), self.sample_weight(y))]
+
+
+class Vqc(Variational[schema.Vqc]):
     def __init__(
         self,
         settings: schema.Vqc,
@@ -72,12 +97,10 @@ class Vqc(TrainedModel[schema.Vqc]):
         classes = task.n_outputs
         # A narrow encoding gets spare qubits, so that every class has an outcome.
         blocks = _blocks(settings, max(encoding.circuit.num_qubits, (classes - 1).bit_length()))
-        readout = _readout(settings.readout, blocks[0].num_qubits, classes)
-        self.question = Readout(encoding.circuit, blocks, *readout)
-        self.n_weights = sum(block.num_parameters for block in blocks)
-
-    def learners(self, y: Array) -> list[tuple[Array, Array]]:
-        return [(np.arange(len(y)), self.sample_weight(y))]
+        if settings.readout == "linear":
+            self.read_linearly(blocks, blocks[0].num_qubits)
+        else:
+            self.read(blocks, *_readout(settings.readout, blocks[0].num_qubits, classes))
 
 
 build = Vqc

@@ -38,6 +38,9 @@ CASES = {
     "selected columns": {"pca": {"components": 2, "select": True}, "scaling": "standard"},
     "no pca": {"pca": "none", "encoding": "amplitude"},
     "projected kernel": {"model": {"name": "qsvm", "kernel": "projected"}},
+    "learned scales": {"encoding": {"name": "zz", "trainable": True}},
+    "linear map": {"encoding": {"name": "angle", "trainable": "linear"}, "model": "vqc"},
+    "named weights": {"encoding": {"file": "map.qasm", "weights": "_x_2_"}, "pca": 2},
     "reuploading vqc": {"model": {"name": "vqc", "reupload": True}},
 }
 WITHOUT_QENC = """
