@@ -147,7 +147,7 @@ def _described(workspace: Workspace, grid: Grid) -> dict[str, Any]:
     return {
         "sweeps": grid.swept,
         "encodings": list(dict.fromkeys(one.title for one in config.encoding)),
-        "models": list(dict.fromkeys(one.title for one in config.model)),
+        "models": list(dict.fromkeys(g.columns["model"] for g in groups if g.recipe.encoding)),
         "cells": list(map(_cell_facts, grid.cells)),
         "training": [one.model_dump() for one in config.training],
         "tune": config.tune and config.tune.model_dump(exclude_none=True),

@@ -29,14 +29,16 @@ def of_encoding(setup: DataSetup, encoding: EncodingSettings, sources: Sources) 
     if isinstance(setup.data, AdHoc) or not (qubits or encoding.pca):
         return FeaturePlan(setup, [])
     count = encoding.pca
+    encoding = encoding.in_study(qubits)
     sizes: Moves = []
     if isinstance(encoding, CircuitFile | FromPython):
         inputs, width = _shape(encoding)
-        count = count or inputs
+        count = count or (setup.most_features if encoding.is_linear else inputs)
     else:
         if qubits and not count:
             count = encoding.capacity(qubits, setup.most_features)
-            sizes = encoding.sizes(qubits, setup.most_features)
+            # Each size would train a learned encoding anew.
+            sizes = [] if encoding.is_learned else encoding.sizes(qubits, setup.most_features)
         width = encoding.n_qubits(count or 1)
     if not count or (qubits and width > qubits):
         raise InputError(
@@ -73,8 +75,8 @@ def _shape(encoding: CircuitFile | FromPython) -> tuple[int, int]:
     """The inputs and qubits of a circuit that is given whole."""
     if isinstance(encoding, CircuitFile):
         from qenc_cli.encodings.circuit_files import read_circuit
+        from qenc_cli.encodings.file import feature_inputs
 
-        circuit, inputs, _ = read_circuit(encoding.file)
-        return inputs, circuit.num_qubits
+        return len(feature_inputs(encoding)), read_circuit(encoding.file)[0].num_qubits
     circuit = getattr(encoding.given, "circuit", encoding.given)
-    return circuit.num_parameters, circuit.num_qubits
+    return getattr(encoding.given, "n_inputs", circuit.num_parameters), circuit.num_qubits

@@ -16,7 +16,7 @@ from qenc_cli.config.scenarios import Device, Scenario
 from qenc_cli.config.study import Config
 from qenc_cli.execution.devices import Devices
 from qenc_cli.store.records import digest
-from qenc_cli.study.plan import features
+from qenc_cli.study.plan import controls, features
 from qenc_cli.study.plan.features import FeaturePlan
 from qenc_cli.study.plan.sources import DataSetup, Sources
 from qenc_cli.study.plan.sweeps import Sweeps
@@ -126,14 +126,18 @@ class Grid:
         config = self._config
         for encoding, model in product(config.encoding, config.model):
             plan = features.of_encoding(setup, encoding, self._sources)
-            bearing = (_bearing(training, model.is_trained) for training in config.training)
+            is_trained = model.is_trained or encoding.is_learned
+            bearing = (_bearing(training, is_trained) for training in config.training)
             for training in dict.fromkeys(bearing):
                 swept = self.sweeps.of(encoding=encoding, model=model, training=training)
-                if not model.is_trained:
+                if not is_trained:
                     swept = {k: v for k, v in swept.items() if self._bears_on_all(k)}
-                recipe = Recipe(encoding.changed(pca=None), model, training)
+                recipe = Recipe(encoding.in_study(setup.budget.max_qubits), model, training)
+                recipes = [recipe]
+                if config.baselines:
+                    recipes += controls.without_entanglement(recipe, plan.setup.features)
                 training_cells = self._training_cells(training)
-                for training_cell in training_cells:
+                for recipe, training_cell in product(recipes, training_cells):
                     columns = self._context(setup, plan) | swept
                     cells = self.cells
                     if len(training_cells) > 1:
@@ -155,11 +159,25 @@ class Grid:
     def baseline(
         self, name: str, plan: FeaturePlan, suffix: str, columns: dict[str, Any], tune: Tune | None
     ) -> TrialGroup:
-        cell = self._cell(Scenario(name="ideal"), None, "exact")
-        scored = Cell(cell.scenario, None, None, None, cell.key, {"scenario": "ideal"})
         training = Training(class_weight=self._config.training[0].class_weight)
         recipe = Recipe(None, BASELINES[name](name=name, label=name + suffix), training)
+        return self._classical(plan, recipe, columns, tune)
+
+    def _classical(
+        self, plan: FeaturePlan, recipe: Recipe, columns: dict[str, Any], tune: Tune | None
+    ) -> TrialGroup:
+        cell = self._cell(Scenario(name="ideal"), None, "exact")
+        scored = Cell(cell.scenario, None, None, None, cell.key, {"scenario": "ideal"})
         return self._group(plan, recipe, cell, [scored], columns, tune)
+
+    def _classical_heads(self, setup: DataSetup, quantum: list[TrialGroup]) -> list[TrialGroup]:
+        heads: dict[str, TrialGroup] = {}
+        for group in quantum if self._config.baselines else ():
+            plan = FeaturePlan(group.setup, [])
+            for recipe in controls.classical_head(group.recipe, group.setup.features):
+                head = self._classical(plan, recipe, self._context(setup, plan), None)
+                heads.setdefault(recipe.model.title, head)
+        return list(heads.values())
 
     def _baselines(self, setup: DataSetup, quantum: list[TrialGroup]) -> Iterator[TrialGroup]:
         """On the features of each encoding, as `svm_6` if these differ among the encodings."""
@@ -197,6 +215,7 @@ class Grid:
         for setup in self.setups:
             quantum = list(self.quantum(setup))
             groups += [*quantum, *self._baselines(setup, quantum)]
+            groups += self._classical_heads(setup, quantum)
             by_data[setup.data].append(setup)
         for setups in by_data.values():
             reduced = [setup for setup in setups if setup.pca.components != "none"]
