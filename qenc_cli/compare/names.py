@@ -1,6 +1,6 @@
 """Plain words for models and baselines. A user's own label stays as it is."""
 
-from qenc_cli.config.models import RAW
+from qenc_cli.config.models import RAW, WITHOUT_ENTANGLEMENT
 
 _MODELS = {
     "quclassi": "QuClassi",
@@ -19,12 +19,14 @@ _MODELS = {
 
 def model_phrase(model: str) -> str:
     """As it follows "with": `a kernel SVM`."""
-    return _MODELS.get(model, model)
+    name, control, _ = model.partition(WITHOUT_ENTANGLEMENT)
+    return _MODELS[name] + control if name in _MODELS else model
 
 
 def model_name(model: str) -> str:
     """As it heads a row: `kernel SVM`."""
-    return _MODELS[model].removeprefix("a ").removeprefix("an ") if model in _MODELS else model
+    phrase = model_phrase(model)
+    return model if phrase == model else phrase.removeprefix("a ").removeprefix("an ")
 
 
 def baseline_parts(label: str) -> tuple[str, str]:

@@ -22,6 +22,7 @@ from qenc_cli.report.sections import (
     analysis,
     answer,
     circuits,
+    controls,
     cost,
     method,
     noise,
@@ -38,7 +39,7 @@ from qenc_cli.results.snapshot import Results
 from qenc_cli.store.folder import ANSWER, MANIFEST
 
 _PARTS = ("study", "search", "analysis")
-_DETAILS = (ranking, sweeps, noise, robustness, training, cost, regions, circuits, method)
+_DETAILS = (ranking, controls, sweeps, noise, robustness, training, cost, regions, circuits, method)
 _DPI = 200
 
 
