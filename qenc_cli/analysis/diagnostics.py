@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from qenc_cli import encodings
-from qenc_cli.analysis import expressibility, geometry
+from qenc_cli.analysis import expressibility, geometry, trainability
 from qenc_cli.analysis.separability import nearest_agrees, separability
 from qenc_cli.arrays import Array, stream
 from qenc_cli.config.encodings import ZZ, EncodingSettings
@@ -22,6 +22,7 @@ from qenc_cli.engine.structured.expectations import Marginals
 from qenc_cli.execution import resources
 from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.questions import Overlap
+from qenc_cli.models.base import TrainingSet
 from qenc_cli.models.metrics import first_within_error
 from qenc_cli.models.svm import rbf_kernel, rbf_width
 from qenc_cli.store.records import Record
@@ -84,7 +85,8 @@ def of_encoding(
     x = prepared.x["train"]
     y = prepared.y["train"]
     encoding = encodings.build(settings, x.shape[1])
-    fitted = encoding.fit(x, setup.scaling.keeps_scale)
+    train = TrainingSet(x, y, seed, keep_scale=setup.scaling.keeps_scale)
+    fitted = trainability.fitted_encoding(encoding, train, setup.task)
     question = Overlap(encoding.circuit, None, "inverse")
     program = simulator(encoding.circuit)
     dimension = 1 << question.width
@@ -126,4 +128,5 @@ def of_encoding(
         "histogram": shares,
         "haar": np.exp(expressibility.haar_logs(dimension)),
     }
-    return Record(facts, arrays)
+    further = trainability.measures(encoding, fitted, train, kernel)
+    return Record(facts | further.facts, arrays | further.arrays)

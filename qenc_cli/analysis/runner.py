@@ -25,7 +25,8 @@ FILE = "analysis.csv"
 _COLUMNS = """samples si hmi hmi_per_row dsi entanglement_advice si_none si_linear si_circular
 si_full kernel_samples expressibility entanglement alignment shots_to_resolve geometric_difference
 trace_distance device noisy_trace_distance collisions qubits depth two_qubit_gates
-transpiled_two_qubit_gates record"""
+transpiled_two_qubit_gates kernel_mean kernel_variance top_eigenvalue rms_frequency
+gradient_variance record"""
 
 
 def data_task(setup: DataSetup, seed: int, samples: int) -> Task:
@@ -64,12 +65,13 @@ def analyze(config: Config, options: Options) -> Results:
         for context in grid.setups:
             for named in config.encoding:
                 setup = features.of_encoding(context, named, workspace.sources).setup
-                encoding = named.changed(pca=None)
+                encoding = named.in_study(context.budget.max_qubits)
                 of_data = data_task(setup, seed, samples)
                 if all(task.about != of_data.about for task in tasks):
                     tasks.append(of_data)
                 fingerprints = grid.fingerprints(setup, encoding, [seed])
                 key = digest(
+                    "with spectra",
                     of_data.about,
                     identity([encoding, device]),
                     fingerprints,

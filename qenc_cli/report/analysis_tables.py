@@ -22,6 +22,13 @@ _SPACE = {
     "entanglement": "Meyer–Wallach",
     "shots_to_resolve": "Shots to resolve",
 }
+_SPECTRA = {
+    "kernel_mean": "Kernel mean",
+    "kernel_variance": "Kernel variance",
+    "top_eigenvalue": "Top eigenvalue",
+    "rms_frequency": "RMS frequency",
+    "gradient_variance": "Gradient variance",
+}
 _CLASSES = {
     "alignment": "Alignment",
     "geometric_difference": "Geometric difference",
@@ -82,6 +89,12 @@ def blocks(rows: pd.DataFrame) -> Iterator[Block]:
         "product states. A concentrated kernel needs many shots to resolve."
     )
     yield listed("analysis-states", caption, rows, names, _SPACE)
+    if "kernel_mean" in rows:
+        caption = (
+            "A kernel of little variance tells rows apart poorly, and a small gradient variance "
+            "makes training slow. Frequencies are in cycles over a feature's range."
+        )
+        yield listed("analysis-spectra", caption, rows, names, _SPECTRA)
     caption = "The prepared training rows themselves; higher means easier to separate."
     yield listed("separability", caption, data, by_data, _DATA)
     caption = (

@@ -5,10 +5,11 @@ from functools import partial
 
 import pandas as pd
 
+from qenc_cli.arrays import Arrays
 from qenc_cli.report import analysis_tables
 from qenc_cli.report.document import Figure, Section
-from qenc_cli.report.plots import diagnostics
-from qenc_cli.report.plots.style import Palette
+from qenc_cli.report.plots import diagnostics, spectra
+from qenc_cli.report.plots.style import DASHES, Palette
 from qenc_cli.results.snapshot import Results
 
 _MOST_SHOWN = 12
@@ -47,3 +48,38 @@ def _figures(results: Results, rows: pd.DataFrame) -> Iterator[Figure]:
         "out, and points drawn toward the centre are entangled.",
         partial(diagnostics.spheres, shown, classes),
     )
+    variants = rows.groupby("encoding").cumcount()
+    styles = {
+        row.entry: palette(row.encoding) | {"linestyle": DASHES[variant % len(DASHES)]}
+        for row, variant in zip(rows.itertuples(), variants, strict=True)
+    }
+    yield from _spectra(shown, styles)
+
+
+def _spectra(shown: dict[str, Arrays], styles: spectra.Styles) -> Iterator[Figure]:
+    """Not every encoding has each, and none does in an analysis of an earlier version."""
+
+    def having(key: str) -> dict[str, Arrays]:
+        return {name: arrays for name, arrays in shown.items() if key in arrays}
+
+    if having("power"):
+        yield Figure(
+            "fourier",
+            "The frequencies that a model can use in each feature. Higher ones fit finer detail, "
+            "and overfit sooner. A feature that sets no angle has no spectrum.",
+            partial(spectra.fourier, having("power")),
+        )
+    if having("eigenvalues"):
+        yield Figure(
+            "eigenvalues",
+            "The kernel's leading eigenvalues. A flat curve needs many rows to learn from, and one "
+            "that drops at once can learn only simple rules.",
+            partial(spectra.eigenvalues, having("eigenvalues"), styles),
+        )
+    if having("gradient_variances"):
+        yield Figure(
+            "gradients",
+            "How strongly the classes steer a variational circuit from random weights. The lower "
+            "the curve, the more shots training needs.",
+            partial(spectra.gradients, having("gradient_variances"), styles),
+        )
