@@ -15,7 +15,7 @@ NOISE = {"name": "depolarizing", "p": 0.005}
 
 
 def groups(**config):
-    return Workspace(load(WINE | config), Options()).grid().groups
+    return Workspace(load(WINE | config), Options(), offline=True).grid().groups
 
 
 def test_a_learned_encoding_runs_in_noise_with_its_controls_and_predicts_again():
@@ -50,6 +50,11 @@ def test_training_runs_on_a_simulated_device(name):
 def test_controls_come_only_with_baselines_and_a_learned_encoding(config):
     models = [group.columns["model"] for group in groups(model="vqc", **config)]
     assert not [model for model in models if " " in model]
+
+
+def test_a_control_spends_no_qpu_time():
+    config = {"model": "vqc", "scenario": ["ideal", "hardware"], "device": "fake_torino"}
+    assert [group.columns["model"] for group in groups(**config) if group.uses_hardware] == ["vqc"]
 
 
 def test_tuning_tries_no_scale_or_size_of_a_learned_encoding():

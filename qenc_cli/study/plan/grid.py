@@ -134,12 +134,15 @@ class Grid:
                     swept = {k: v for k, v in swept.items() if self._bears_on_all(k)}
                 recipe = Recipe(encoding.in_study(setup.budget.max_qubits), model, training)
                 recipes = [recipe]
-                if config.baselines:
+                if config.baselines and not training.where.is_hardware:
                     recipes += controls.without_entanglement(recipe, plan.setup.features)
                 training_cells = self._training_cells(training)
                 for recipe, training_cell in product(recipes, training_cells):
                     columns = self._context(setup, plan) | swept
                     cells = self.cells
+                    if recipe is not recipes[0]:
+                        # No QPU time is spent on a control that nobody asked for.
+                        cells = [cell for cell in cells if not cell.scenario.is_hardware]
                     if len(training_cells) > 1:
                         # Trained under one of several devices, and scored under that one.
                         columns |= self.sweeps.of(device=training_cell.device)
