@@ -93,7 +93,7 @@ def test_every_encoding_runs_with_every_model_in_every_simulated_scenario():
         shots="exact",
     ).scores
     assert (
-        len(scores.drop_duplicates(["encoding", "model", "scenario"])) == len(scores) == 13 * 8 * 3
+        len(scores.drop_duplicates(["encoding", "model", "scenario"])) == len(scores) == 13 * 9 * 3
     )
     assert np.isfinite(scores[["accuracy", "loss", "entropy"]]).all(axis=None)
     assert scores.query("scenario != 'ideal'").deviation.between(1e-5, 0.3).all()
