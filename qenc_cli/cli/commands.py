@@ -115,7 +115,7 @@ def report(
 
 @app.command()
 def compare(
-    data: Annotated[Path, Argument(help="CSV, TSV, xlsx, Parquet, NPZ or a folder of IDX files.")],
+    data: Annotated[Path, Argument(help="CSV, TSV, xlsx, Parquet, NPZ or a folder of images.")],
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The class: a name, or a position from 0.")
     ] = None,

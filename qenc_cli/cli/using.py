@@ -25,7 +25,7 @@ Where = Annotated[
 
 def predict(
     directory: Study,
-    data: Annotated[Path, Argument(help="New rows, in any format that a study reads.")],
+    data: Annotated[Path, Argument(help="New rows in a format that a study reads, or images.")],
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The CSV file [default: standard output].")
     ] = None,

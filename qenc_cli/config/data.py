@@ -1,13 +1,34 @@
 """Settings for data and its preparation. A class's docstring is what `qenc list` shows."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from qenc_cli.config.base import Added, Count, File, Index, Named, Settings, option
 
 Size = Annotated[float, Field(gt=0, lt=1)] | Count
 ColumnRef = int | str
+_IMAGE_SIZE = re.compile(r"([1-9][0-9]{0,3})(?:x([1-9][0-9]{0,3})(?:x([13]))?)?")
+
+
+def image_axes(size: int | str) -> tuple[int, int, int | None]:
+    """The height, the width and, if it gives them, the channels of a size such as 16 or 12x16x3."""
+    if not (match := _IMAGE_SIZE.fullmatch(re.sub(" ?[xX×] ?", "x", str(size)))):
+        raise ValueError(
+            "a size must be a side such as 16, height x width such as 12x16, or those and 1 or 3 "
+            f"channels such as 12x16x3, but is `{size}`."
+        )
+    height, width, channels = match.groups()
+    return int(height), int(width or height), int(channels) if channels else None
+
+
+def _checked_size(size: int | str) -> int | str:
+    image_axes(size)
+    return size
+
+
+ImageSize = Annotated[int | str, AfterValidator(_checked_size)]
 
 
 class Rows(Settings):
@@ -71,12 +92,12 @@ class AdHoc(Generated):
 
 
 class FileData(Rows):
-    """Your own file: text, xlsx, Parquet, JSON, ARFF, LIBSVM, NumPy, MATLAB, or a folder of IDX."""
+    """Your own data: text, xlsx, Parquet, JSON, ARFF, LIBSVM, NumPy, MATLAB, IDX or images."""
 
     path: File = Field(description="the data")
     label: ColumnRef | None = option(None, "the class column: a name, or a position from 0")
     name: str | None = option(None, "what tables show, by default the file's name")
-    test: File | None = option(None, "a separate test file with the same columns")
+    test: File | None = option(None, "a separate test file with the same columns, or folder")
     keep: tuple[ColumnRef, ...] | None = option(None, "use exactly these columns as features")
     drop: tuple[ColumnRef, ...] = option((), "columns to leave out")
     groups: ColumnRef | None = option(
@@ -91,6 +112,9 @@ class FileData(Rows):
         "auto", "whether names that differ only in case are one; auto merges rare slips"
     )
     pixels: bool | None = option(None, "whether all columns share one unit, as in images")
+    image_size: Annotated[ImageSize | None, Added(2, before=None)] = option(
+        None, "the size to read a folder's images at, or that of a file's pixels: 32, or 24x32x3"
+    )
     header: Index | None = option(None, "the header's row, from 1, or 0 for none")
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = option(
         None, "the character between fields"
@@ -126,7 +150,7 @@ _FIT_ON = "widen the fit to rows that `classes`, or also `first`, leaves out; ne
 
 
 class Pca(Settings):
-    """Principal component analysis."""
+    """How the columns are reduced: by principal components, selection or resizing."""
 
     components: Count | Literal["auto", "none"] = option("auto", "auto is 4, or none for up to 4")
     signs: Literal["fixed", "random"] = option("fixed", "scikit-learn's signs, or drawn per seed")
@@ -134,6 +158,16 @@ class Pca(Settings):
     select: Annotated[bool, Added(2, before=False)] = option(
         False, "in place of components, take the columns that say most about the training labels"
     )
+    resize: Annotated[ImageSize | None, Added(2, before=None)] = option(
+        None, "resize images first, and by default only that: 16 or 12x16 in grey, or 8x8x3"
+    )
+
+    @property
+    def resized_features(self) -> int | None:
+        if self.resize is None:
+            return None
+        height, width, channels = image_axes(self.resize)
+        return height * width * (channels or 1)
 
 
 class QubitBudget(Settings):

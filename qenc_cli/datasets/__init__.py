@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from qenc_cli.config.base import BUNDLED
 from qenc_cli.config.data import Data, FileData, Rows
+from qenc_cli.datasets import image_layout
 
 if TYPE_CHECKING:
     from qenc_cli.datasets.table import Table
@@ -40,9 +41,14 @@ def fingerprint(settings: Data) -> list[object]:
 
 
 def _digest(path: Path) -> list[str]:
-    digests = []
-    for file in sorted(path.glob("*ubyte*")) if path.is_dir() else [path]:
-        if file.is_file():
-            with file.open("rb") as contents:
-                digests.append(hashlib.file_digest(contents, "sha256").hexdigest())
-    return digests
+    if path.is_dir() and not image_layout.holds_idx(path):
+        # Here the names count too: they give the images their classes and their order.
+        images = image_layout.list_files(path)[0]
+        return [f"{file.relative_to(path).as_posix()!a} {_sha256(file)}" for file in images]
+    files = sorted(path.glob("*ubyte*")) if path.is_dir() else [path]
+    return [_sha256(file) for file in files if file.is_file()]
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as contents:
+        return hashlib.file_digest(contents, "sha256").hexdigest()

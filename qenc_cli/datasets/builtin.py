@@ -9,7 +9,7 @@ from qenc_cli.config.base import BUNDLED
 from qenc_cli.config.data import AdHoc
 from qenc_cli.datasets.idx import read_folder
 from qenc_cli.datasets.labels import encode_labels
-from qenc_cli.datasets.schema import Schema
+from qenc_cli.datasets.schema import ImageFormat, Schema
 from qenc_cli.datasets.table import Table
 
 
@@ -28,8 +28,9 @@ def read(settings: Any) -> Table:
         )
     data = getattr(datasets, f"load_{settings.name}")()
     classes = [str(name) for name in data.target_names]
-    schema = Schema.of_numbers(data.feature_names)
-    return Table(data.data, data.target, classes, schema, pixels=settings.name == "digits")
+    image = ImageFormat.of_axes(data.images.shape[1:], data.data) if "images" in data else None
+    schema = Schema.of_numbers(data.feature_names, image)
+    return Table(data.data, data.target, classes, schema, pixels=image is not None)
 
 
 def _table(x: Array, labels: Array) -> Table:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from qenc_cli.arrays import Array
-from qenc_cli.config.data import FileData
+from qenc_cli.config.data import FileData, image_axes
 from qenc_cli.datasets import columns, dates, grouping, leaks, outliers
+from qenc_cli.datasets.copies import with_copies_handled
 from qenc_cli.datasets.inference import Inference
-from qenc_cli.datasets.schema import UNSEEN, Column, Schema, as_text, is_missing
+from qenc_cli.datasets.schema import UNSEEN, Column, ImageFormat, Schema, as_text, is_missing
 from qenc_cli.datasets.table import Table, counted, listing
 from qenc_cli.errors import InputError
 
@@ -72,22 +73,43 @@ class _Cleaning:
                 f"{self._source} must have rows and a feature, but none is left. "
                 + " ".join(self._notes)
             )
-        schema = Schema(features.columns, self._inference.missing)
         pixels = self._settings.pixels
         if pixels is None:
             pixels = self._are_images
         X = np.array(features.values).T
+        image = self._image_format(features, X) if pixels else None
+        schema = Schema(features.columns, self._inference.missing, image)
         groups = self._related(frame, features, y)
         table = Table(X, y, list(label.categories), schema, groups, None, pixels, self._notes)
         self._describe(table, frame.iloc[:, features.positions])
         if test is not None:
             table = self._with_test_set(table, _trimmed(test), frame, features.positions)
-        return self._with_copies_handled(table)
+        return with_copies_handled(table, self._settings.duplicates)
 
     @property
     def _are_images(self) -> bool:
         named = [columns.names_a_pixel(self._names[position]) for position in self._wanted]
-        return bool(self._frame.attrs.get("images")) or 2 * sum(named) > len(named)
+        return self._has_shape or 2 * sum(named) > len(named)
+
+    @property
+    def _has_shape(self) -> bool:
+        return bool(self._frame.attrs.get("images") or self._settings.image_size)
+
+    def _image_format(self, features: _Features, X: Array) -> ImageFormat | None:
+        """As `image_size` says, or else the file's axes, if the features are just those pixels."""
+        are_numbers = all(column.kind == "number" for column in features.columns)
+        if (size := self._settings.image_size) is None:
+            image = ImageFormat.of_axes(self._frame.attrs.get("images") or (), X)
+            is_whole = image and features.positions == list(range(image.size))
+            return image if is_whole and are_numbers else None
+        height, width, channels = image_axes(size)
+        image = ImageFormat(height, width, channels or 1).with_white_of(X)
+        if image.size != X.shape[1] or not are_numbers:
+            raise InputError(
+                f"For a file, `image_size` must be the shape of its {X.shape[1]:,} features, all "
+                f"of them numbers, but `{size}` makes {image.size:,} values."
+            )
+        return image
 
     def _labelled(
         self, frame: pd.DataFrame, label: int, features: list[int], noun: str = "row"
@@ -148,7 +170,7 @@ class _Cleaning:
 
     def _is_pixel(self, name: str) -> bool:
         """An image's constant border stays. An id beside the pixels does not."""
-        is_image = self._settings.pixels or self._frame.attrs.get("images")
+        is_image = self._settings.pixels or self._has_shape
         return columns.names_a_pixel(name) or bool(is_image and not columns.names_an_id(name))
 
     def _require_plain_dates(self, column: Column, cells: pd.Series) -> None:
@@ -250,41 +272,6 @@ class _Cleaning:
             groups=groups,
             test_from=len(table.y),
         )
-
-    def _with_copies_handled(self, table: Table) -> Table:
-        codes = grouping.copies(table.x, table.y)
-        is_repeat = pd.Series(codes).duplicated().to_numpy()
-        if not is_repeat.any():
-            return table
-        choice = self._settings.duplicates
-        repeats = counted(is_repeat.sum(), "repeated row")
-        if choice == "drop":
-            self._notes.append(f"Dropped {repeats}.")
-            return table.subset(~is_repeat)
-        if choice == "keep":
-            self._notes.append(f"Kept {repeats}.")
-            return table
-        train = slice(table.test_from)
-        notes = len(self._notes)
-        if grouping.exceed_chance(codes[train], table.x[train], table.y[train]):
-            self._notes.append(
-                f"Kept {repeats}, with all copies on one side of every split. `duplicates: keep` "
-                "splits them as any rows."
-            )
-            groups = None if table.groups is None else table.groups[train]
-            groups = grouping.with_copies(groups, codes[train])
-            tested = groups.max() + 1 + np.arange(len(codes) - len(groups))
-            table = replace(table, groups=np.r_[groups, tested])
-        is_leak = np.isin(codes, codes[train]) & (np.arange(len(codes)) >= len(codes[train]))
-        if is_leak.any() and grouping.exceed_chance(codes, table.x, table.y):
-            self._notes.append(
-                f"Left {counted(is_leak.sum(), 'repeated training row')} out of the test set. "
-                "`duplicates: keep` scores them."
-            )
-            table = table.subset(~is_leak)
-        if len(self._notes) == notes:
-            self._notes.append(f"Kept {repeats}, as so few distinct values make likely.")
-        return table
 
 
 def _trimmed(frame: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from qenc_cli.config.data import FileData
-from qenc_cli.datasets import delimited, idx, matrices, raw, workbooks
+from qenc_cli.datasets import delimited, idx, image_layout, images, matrices, raw, workbooks
 from qenc_cli.datasets.cleaning import clean
 from qenc_cli.datasets.table import MAX_BYTES, Table, require_size
 from qenc_cli.errors import InputError
@@ -22,9 +22,7 @@ _LIBSVM_LINE = re.compile(rb"(#.*\n)*[-+.\d]+( +\d+:[-+.\deE]+)+ *(#.*)?\r?\n")
 
 def read(settings: FileData) -> Table:
     if settings.path.is_dir():
-        if unused := [key for key in ("test", "keep", "drop", "groups") if getattr(settings, key)]:
-            raise InputError(f"A folder of IDX files takes no `{unused[0]}`. Remove that key.")
-        return idx.read_folder(settings.path)
+        return _read_folder(settings)
     data = raw.contents(settings.path)
     has_no_names = _kind(settings.path, data) in (".npz", ".mat", ".libsvm")
     if settings.label is None and has_no_names:
@@ -33,6 +31,15 @@ def read(settings: FileData) -> Table:
     if settings.test:
         frames = [frames[0], read_frames(raw.contents(settings.test), settings.test, settings)[-1]]
     return clean(frames, settings)
+
+
+def _read_folder(settings: FileData) -> Table:
+    is_idx = image_layout.holds_idx(settings.path)
+    keys = ("test", "groups", "image_size") if is_idx else ("categorical",)
+    if unused := [key for key in ("keep", "drop", *keys) if getattr(settings, key)]:
+        kind = "IDX files" if is_idx else "images"
+        raise InputError(f"A folder of {kind} takes no `{unused[0]}`. Remove that key.")
+    return idx.read_folder(settings.path) if is_idx else images.read_folder(settings)
 
 
 def read_frames(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:

@@ -8,7 +8,7 @@ import numpy as np
 from qenc_cli.arrays import Array
 from qenc_cli.datasets.labels import encode_labels
 from qenc_cli.datasets.raw import contents
-from qenc_cli.datasets.schema import Schema
+from qenc_cli.datasets.schema import ImageFormat, Schema
 from qenc_cli.datasets.table import Table, require_size
 from qenc_cli.errors import InputError
 
@@ -19,7 +19,7 @@ def _array(path: Path) -> Array:
     if data[:3] == b"\0\0\x08" and len(data) >= start > 4:
         shape = np.frombuffer(data[4:start], ">u4").tolist()
         if prod(shape) == len(data) - start > 0:
-            return np.frombuffer(data, np.uint8, offset=start).reshape(shape[0], -1)
+            return np.frombuffer(data, np.uint8, offset=start).reshape(shape)
     raise InputError(f"{path} must be a whole IDX file of unsigned bytes, but is not.")
 
 
@@ -36,9 +36,9 @@ def _pair(folder: Path, *prefixes: str) -> tuple[Array, Array] | None:
             f"`{prefixes[0]}-labels-idx1-ubyte` file, but has {len(found[0])} and {len(found[1])}."
         )
     images, labels = (_array(min(paths)) for paths in found)
-    if labels.shape != (len(images), 1):
+    if labels.size != len(images):
         raise InputError(f"{folder} has {len(images):,} images, but {labels.size:,} labels.")
-    return images, labels[:, 0]
+    return images, labels.ravel()
 
 
 def read_folder(folder: Path) -> Table:
@@ -49,10 +49,12 @@ def read_folder(folder: Path) -> Table:
             f"A folder must hold IDX files such as `train-images-idx3-ubyte.gz`, but {folder} has "
             "none. For a table, name the file itself."
         )
-    if test and test[0].shape[1] != train[0].shape[1]:
+    if test and test[0].shape[1:] != train[0].shape[1:]:
         raise InputError(f"The training and test images of {folder} must be of one size.")
     x, labels = map(np.concatenate, zip(train, test, strict=True)) if test else train
+    image = ImageFormat.of_axes(x.shape[1:], train[0])
+    x = x.reshape(len(x), -1)
     require_size(len(x), x.shape[1], folder)
-    schema = Schema.of_numbers([f"pixel{index}" for index in range(x.shape[1])])
+    schema = Schema.of_numbers([f"pixel{index}" for index in range(x.shape[1])], image)
     test_from = len(train[0]) if test else None
     return Table(x, *encode_labels(labels), schema, test_from=test_from, pixels=True)

@@ -81,6 +81,7 @@ def _frames(named: Mapping[str, Array], path: Path, column: ColumnRef | None) ->
         extra.pop(simplified(label), None)
         text = labels.ravel().astype(str) if labels.dtype.kind == "S" else labels.ravel()
         frame = pd.concat([frame, pd.DataFrame({**extra, label: text})], axis=1)
-        frame.attrs["images"] = sum(side >= _LEAST_IMAGE_SIDE for side in matrices[0].shape[1:]) > 1
+        axes = matrices[0].shape[1:]
+        frame.attrs["images"] = axes if sum(side >= _LEAST_IMAGE_SIDE for side in axes) > 1 else ()
         frames.append(frame)
     return frames

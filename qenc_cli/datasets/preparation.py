@@ -1,4 +1,4 @@
-"""From a table's rows to features: fill, one-hot encode, standardise, project and scale.
+"""From a table's rows to features: fill, one-hot encode, resize, standardise, project and scale.
 
 What is fitted is a few plain arrays, so that it can be stored and applied to new rows.
 """
@@ -11,6 +11,7 @@ import numpy as np
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.data import Pca, Scaling
 from qenc_cli.datasets import outliers
+from qenc_cli.datasets.resizing import fit_resizing, resized, variance_kept
 from qenc_cli.datasets.selection import forward_selection
 from qenc_cli.datasets.splits import Split
 from qenc_cli.datasets.table import Table, require_size
@@ -20,7 +21,16 @@ from qenc_cli.errors import InputError
 _COMPONENTS = 32
 _COLUMNS = 6
 _BLOCK = 4096
+_VARIANCE_ROWS = 1000
 _SMALL = 150_000
+
+
+@dataclass(frozen=True)
+class _FirstSteps:
+    """What is done to the columns before PCA or selection."""
+
+    clip_outliers: bool = False
+    resize: int | str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +56,15 @@ def _expanded(fitted: Arrays, x: Array) -> Array:
     return values
 
 
+def _columns(fitted: Arrays, x: Array) -> Array:
+    values = _expanded(fitted, x)
+    return resized(fitted, values) if "resize_height" in fitted else values
+
+
 def _projected(fitted: Arrays, x: Array) -> Array:
     blocks = []
     for start in range(0, len(x), _BLOCK):
-        values = _expanded(fitted, x[start : start + _BLOCK])
+        values = _columns(fitted, x[start : start + _BLOCK])
         if "components" in fitted:
             values = values @ fitted["components"] - fitted["offset"]
         else:
@@ -98,7 +113,7 @@ def _fit_columns(table: Table, x: Array, clip_outliers: bool) -> Arrays:
 
 def _standardised(table: Table, fitted: Arrays, x: Array) -> tuple[Array, Array, Array]:
     """The columns as PCA and selection see them, and the centre and spread that gave them."""
-    values = _expanded(fitted, x)
+    values = _columns(fitted, x)
     spread = fitted["unit"]
     centre = np.zeros(values.shape[1])
     if not table.pixels:
@@ -112,15 +127,22 @@ def _standardised(table: Table, fitted: Arrays, x: Array) -> tuple[Array, Array,
 
 
 @lru_cache(64)
-def _fit_plain(table: Table, rows: bytes, clip_outliers: bool) -> Arrays:
-    return _fit_columns(table, table.x[np.frombuffer(rows, np.intp)], clip_outliers)
+def _fit_plain(table: Table, rows: bytes, first: _FirstSteps) -> Arrays:
+    x = table.x[np.frombuffer(rows, np.intp)]
+    fitted = _fit_columns(table, x, first.clip_outliers)
+    if first.resize is None:
+        return fitted
+    assert table.schema.image is not None
+    fitted |= fit_resizing(table.schema.image, first.resize)
+    sample = _expanded(fitted, x[:: -(-len(x) // _VARIANCE_ROWS)])
+    return fitted | {"variance": np.array([variance_kept(fitted, sample)])}
 
 
 @lru_cache(64)
-def _fit_pca(table: Table, rows: bytes, components: int, clip_outliers: bool) -> Arrays:
+def _fit_pca(table: Table, rows: bytes, components: int, first: _FirstSteps) -> Arrays:
     from sklearn.decomposition import PCA
 
-    fitted = _fit_plain(table, rows, clip_outliers)
+    fitted = _fit_plain(table, rows, first)
     values, centre, spread = _standardised(table, fitted, table.x[np.frombuffer(rows, np.intp)])
     count = min(components, *values.shape)
     solver = "covariance_eigh" if len(values) >= values.shape[1] else "full"
@@ -132,16 +154,16 @@ def _fit_pca(table: Table, rows: bytes, components: int, clip_outliers: bool) ->
     return fitted | {
         "components": axes / np.reshape(spread, (-1, 1)),
         "offset": (pca.mean_ + centre / spread) @ axes,
-        "variance": pca.explained_variance_ratio_,
+        "variance": pca.explained_variance_ratio_ * fitted.get("variance", 1),
     }
 
 
 @lru_cache(256)
 def _fit_selection(
-    table: Table, rows: bytes, labelled: bytes | None, count: int, clip_outliers: bool
+    table: Table, rows: bytes, labelled: bytes | None, count: int, first: _FirstSteps
 ) -> Arrays:
     """By the labels of the rows `labelled`; with none, the columns stay in their order."""
-    fitted = _fit_plain(table, rows, clip_outliers)
+    fitted = _fit_plain(table, rows, first)
     known = np.frombuffer(labelled or rows, np.intp)
     values, centre, spread = _standardised(table, fitted, table.x[known])
     columns = list(range(min(count, values.shape[1])))
@@ -152,7 +174,7 @@ def _fit_selection(
     return fitted | {
         "components": axes,
         "offset": centre @ axes,
-        "variance": variances[columns] / variances.sum(),
+        "variance": variances[columns] / variances.sum() * fitted.get("variance", 1),
     }
 
 
@@ -165,7 +187,7 @@ def rows_to_fit(chosen: Split, fit_on: str) -> Array:
 
 def feature_count(table: Table, chosen: Split) -> int:
     """Before PCA."""
-    return len(_fit_plain(table, rows_to_fit(chosen, "train").tobytes(), False)["source"])
+    return len(_fit_plain(table, rows_to_fit(chosen, "train").tobytes(), _FirstSteps())["source"])
 
 
 def prepare(
@@ -180,7 +202,8 @@ def prepare(
 
     Recent results are kept, since every encoding and model asks for the same.
     """
-    width = pca.components if isinstance(pca.components, int) else table.x.shape[1]
+    columns = pca.resized_features or table.x.shape[1]
+    width = pca.components if isinstance(pca.components, int) else columns
     rows = len(chosen.train) + len(chosen.test)
     kept = _many if rows * width <= _SMALL else _few
     known = chosen.train if labelled is None else chosen.train[labelled]
@@ -191,15 +214,15 @@ def _fit_features(
     table: Table, chosen: Split, pca: Pca, scaling: Scaling, seed: int, labelled: bytes
 ) -> Arrays:
     rows = rows_to_fit(chosen, pca.fit_on).tobytes()
-    clip = scaling.outliers == "clip"
-    plain = _fit_plain(table, rows, clip)
+    first = _FirstSteps(scaling.outliers == "clip", pca.resize)
+    plain = _fit_plain(table, rows, first)
     if not isinstance(wanted := pca.components, int):
         return dict(plain)
     if pca.select:
-        known = labelled if wanted < len(plain["source"]) else None
-        fitted = dict(_fit_selection(table, rows, known, max(wanted, _COLUMNS), clip))
+        known = labelled if wanted < (pca.resized_features or len(plain["source"])) else None
+        fitted = dict(_fit_selection(table, rows, known, max(wanted, _COLUMNS), first))
     else:
-        fitted = dict(_fit_pca(table, rows, max(wanted, _COMPONENTS), clip))
+        fitted = dict(_fit_pca(table, rows, max(wanted, _COMPONENTS), first))
     signs = np.ones(wanted)
     if pca.signs == "random":
         signs = stream(seed, "signs").choice([-1.0, 1.0], wanted)
@@ -210,10 +233,19 @@ def _fit_features(
     return fitted | {"variance": fitted["variance"][:wanted]}
 
 
-def _fit_scaling(features: Array, name: str) -> tuple[Array, Array]:
+def _keeps_resized_image(pca: Pca) -> bool:
+    is_whole = pca.components == "none" or (pca.select and pca.components == pca.resized_features)
+    return pca.resize is not None and is_whole
+
+
+def _fit_scaling(features: Array, name: str, are_images: bool) -> tuple[Array, Array]:
     """Where each feature's zero lies, and what its unit spans."""
     if name == "standard":
         return features.mean(axis=0), features.std(axis=0)
+    if name == "shared" and are_images:
+        # Pixels share their zero too: black stays black, and the picture stays a picture.
+        darkest = min(0, features.min())
+        return np.array(darkest, float), np.array(max(1, features.max()) - darkest, float)
     low = features.min(axis=0)
     span = np.ptp(features, axis=0)
     if name == "shared":
@@ -230,7 +262,7 @@ def _prepare(
     span = np.ones(())
     if scaling.name != "none":
         features = _projected(fitted, table.x[rows_to_fit(chosen, scaling.fit_on)])
-        low, span = _fit_scaling(features, scaling.name)
+        low, span = _fit_scaling(features, scaling.name, _keeps_resized_image(pca))
     fitted |= {
         "low": low,
         "span": np.where(span > 0, span, 1),

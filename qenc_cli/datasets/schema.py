@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from math import prod
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from qenc_cli.errors import InputError
 DASHES = ("-", "–", "—")
 MISSING = ("na", "n/a", "nan", "null", "?", "#n/a", "<na>", ".", *DASHES)
 UNSEEN = -1
+_MOST_CHANNELS = 4
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -113,13 +115,52 @@ class Column:
 
 
 @dataclass(frozen=True)
+class ImageFormat:
+    """How a row's columns make an image. `white` is a white pixel's value, if black is 0."""
+
+    height: int
+    width: int
+    channels: int = 1
+    channels_first: bool = False
+    white: float | None = None
+
+    @classmethod
+    def of_axes(cls, axes: Sequence[int], X: Array) -> "ImageFormat | None":
+        """Of rows `X` that were flattened from these axes, if those are an image's."""
+        if len(axes) == 2 or (len(axes) == 3 and axes[2] <= _MOST_CHANNELS):
+            return cls(axes[0], axes[1], prod(axes[2:])).with_white_of(X)
+        if len(axes) == 3 and axes[0] <= _MOST_CHANNELS:
+            return cls(axes[1], axes[2], axes[0], channels_first=True).with_white_of(X)
+        return None
+
+    def with_white_of(self, X: Array) -> "ImageFormat":
+        """An array does not say its scale: it is taken for bytes, or else to reach white."""
+        brightest = float(np.nanmax(X))
+        if np.nanmin(X) < 0 or not brightest > 0:
+            return self
+        return replace(self, white=255.0 if 127 < brightest <= 255 else brightest)
+
+    @property
+    def size(self) -> int:
+        return self.height * self.width * self.channels
+
+    def __str__(self) -> str:
+        return f"{self.height} × {self.width} pixels in {'grey' if self.channels < 3 else 'colour'}"
+
+
+@dataclass(frozen=True)
 class Schema:
     columns: Sequence[Column]
     missing: Sequence[str] = MISSING
+    image: ImageFormat | None = None
 
     @classmethod
-    def of_numbers(cls, names: Sequence[str]) -> "Schema":
-        return cls([Column(str(name)) for name in names])
+    def of_numbers(cls, names: Sequence[str], image: ImageFormat | None = None) -> "Schema":
+        return cls([Column(str(name)) for name in names], image=image)
+
+    @classmethod
+    def of_pixels(cls, image: ImageFormat) -> "Schema":
+        return cls.of_numbers([f"pixel{index}" for index in range(image.size)], image)
 
     @property
     def names(self) -> list[str]:
@@ -149,8 +190,10 @@ class Schema:
             | {"name": column.name}
             for column in self.columns
         ]
-        return {"columns": columns, "missing": self.missing}
+        image = {"image": asdict(self.image)} if self.image else {}
+        return {"columns": columns, "missing": self.missing, **image}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        return cls([Column(**column) for column in stored["columns"]], stored["missing"])
+        image = ImageFormat(**stored["image"]) if "image" in stored else None
+        return cls([Column(**column) for column in stored["columns"]], stored["missing"], image)

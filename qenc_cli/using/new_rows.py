@@ -1,14 +1,17 @@
-"""A file of rows to classify, read as the training rows were."""
+"""A file of rows or a folder of images to classify, read as the training rows were."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from qenc_cli.arrays import Array
 from qenc_cli.config.data import FileData
-from qenc_cli.datasets import columns, raw
+from qenc_cli.datasets import columns, image_layout, raw
 from qenc_cli.datasets.files import read_frames
+from qenc_cli.datasets.image_files import WHITE, read_header, read_pixels
+from qenc_cli.datasets.images import left_out_note, shown
 from qenc_cli.datasets.schema import UNSEEN, Column, Schema, as_text
 from qenc_cli.datasets.table import counted, listing
 from qenc_cli.errors import InputError
@@ -29,6 +32,8 @@ class NewRows:
 def read_new_rows(settings: FileData, schema: Schema, classes: list[str]) -> NewRows:
     """From `settings.path`, whose other settings are those of the training file."""
     path = settings.path
+    if path.is_dir() or image_layout.is_image(path):
+        return _images(path, schema)
     if not path.is_file():
         raise InputError(f"There must be a file `{path}`, but there is none.")
     data = raw.contents(path)
@@ -42,6 +47,27 @@ def read_new_rows(settings: FileData, schema: Schema, classes: list[str]) -> New
         return _rows(frame, layout, schema)
     # The layout that found the columns, or else the one that was found from the file itself.
     raise next((fault for fault in faults[::-1] if "has no column" in str(fault)), faults[0])
+
+
+def _images(path: Path, schema: Schema) -> NewRows:
+    """One image, or all those in a folder at any depth. Their names are their ids."""
+    image = schema.image
+    if image is None or image.white is None or image.channels not in (1, 3):
+        raise InputError(
+            f"To classify {path}, the model must have been trained on grey or RGB images of a "
+            "known shape in which black is 0, but it was not. Give a file of its columns."
+        )
+    folder = path if path.is_dir() else path.parent
+    paths, others = image_layout.list_files(path) if path.is_dir() else ([path], [])
+    notes = [left_out_note(image_layout.NO_IMAGE, others, folder)] if others else []
+    if not paths:
+        raise InputError(" ".join([f"{path} must hold images, but has none.", *notes]))
+    cells = read_pixels(paths, [read_header(file) for file in paths], image, path)
+    if image.white != WHITE:
+        cells = cells * np.float32(image.white / WHITE)
+    notes.append(f"The images are read as in training: {image}, with white as {image.white:g}.")
+    ids = pd.DataFrame({"file": [shown(file, folder) for file in paths]})
+    return NewRows(ids, cells, np.zeros(len(paths), bool), notes)
 
 
 def _has_no_names(schema: Schema) -> bool:

@@ -19,6 +19,7 @@ from qenc_cli.report.tables import extent_notes
 _MOST_PANELS = 16
 _AXES = {
     "pca": "Principal components",
+    "resize": "Image side (pixels)",
     "shots": "Shots",
     "train_size": "Training rows",
     "noise_scale": "Noise scale (1 is as calibrated)",

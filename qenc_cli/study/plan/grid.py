@@ -221,7 +221,7 @@ class Grid:
             groups += self._classical_heads(setup, quantum)
             by_data[setup.data].append(setup)
         for setups in by_data.values():
-            reduced = [setup for setup in setups if setup.pca.components != "none"]
+            reduced = [s for s in setups if s.pca.components != "none" or s.pca.resize]
             groups += self._raw_baselines((reduced or setups)[-1], bool(reduced))
         return groups
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from qenc_cli import datasets
 from qenc_cli.arrays import Array
-from qenc_cli.config.data import AdHoc, Data, Pca, QubitBudget, Rows, Scaling
+from qenc_cli.config.data import AdHoc, Data, FileData, Pca, QubitBudget, Rows, Scaling
 from qenc_cli.config.keys import METHOD, identity
 from qenc_cli.config.recipe import OF_FEATURES, Candidate
 from qenc_cli.config.study import Config
@@ -40,6 +40,7 @@ class Summary:
     pixels: bool
     notes: list[str]
     grouped: bool = False
+    can_resize: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,14 +154,18 @@ class Sources:
     def setup(
         self, data: Data, pca: Pca, scaling: Scaling, budget: QubitBudget | None = None
     ) -> DataSetup:
-        summary = self.summary(data)
+        summary = self._resized_summary(data, pca)
         setup = DataSetup(data, pca, scaling, summary, *self.keys(data), budget or QubitBudget())
         if isinstance(data, AdHoc):
             as_it_is = Scaling(name="none", rescale="always")
             return replace(setup, pca=Pca(components="none"), scaling=as_it_is)
         has_own_features = self._config.has_own_features
+        if pca.resize and pca.components == "auto" and not setup.budget.max_qubits:
+            pca = pca.changed(components="none")
+            setup = replace(setup, pca=pca)
         if scaling.name == "auto":
-            name = "shared" if has_own_features else "minmax"
+            are_images = pca.resize and pca.components == "none"
+            name = "shared" if has_own_features or are_images else "minmax"
             setup = replace(setup, scaling=scaling.changed(name=name, outliers="clip"))
         if setup.budget.max_qubits:
             return setup
@@ -173,7 +178,26 @@ class Sources:
         if has_own_features and scaling.name == "auto" and setup.most_features == summary.features:
             # Standardised, as columns must be before they share a scale.
             return setup.with_features({"pca": summary.features})
-        return replace(setup, pca=Pca(components="none"))
+        return replace(setup, pca=Pca(components="none", resize=pca.resize))
+
+    def _resized_summary(self, data: Data, pca: Pca) -> Summary:
+        """To all that follows a resizing, its pixels are the data's columns."""
+        from qenc_cli.datasets.table import require_size
+
+        summary = self.summary(data)
+        if (features := pca.resized_features) is None:
+            return summary
+        # A summary that an earlier version stored does not know.
+        if not (summary.can_resize or _can_resize(self.table(self.keys(data)[0]))):
+            cure = " If its columns are pixels, give their `image_size`." * isinstance(
+                data, FileData
+            )
+            raise InputError(
+                f"{self._config.source}: `resize` must have images of a known shape, but "
+                f"`{data.title}` has none.{cure}"
+            )
+        require_size(summary.drawn_from, features, f"`{data.title}`, resized to {pca.resize},")
+        return replace(summary, features=features)
 
     def require_features(self, setup: DataSetup, count: int, what: str, cure: str) -> None:
         if count > setup.most_features:
@@ -202,6 +226,10 @@ class Sources:
         ]
 
 
+def _can_resize(table: "Table") -> bool:
+    return table.pixels and table.schema.image is not None
+
+
 def _summarise(table: "Table", data: Data, seed: int) -> Summary:
     from qenc_cli.datasets.preparation import feature_count, rows_to_fit
     from qenc_cli.models.tasks import Classification
@@ -228,4 +256,5 @@ def _summarise(table: "Table", data: Data, seed: int) -> Summary:
         table.pixels,
         notes,
         table.groups is not None,
+        _can_resize(table),
     )

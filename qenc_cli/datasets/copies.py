@@ -1,0 +1,45 @@
+"""Rows that repeat others, and would flatter every model from both sides of a split."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from qenc_cli.datasets import grouping
+from qenc_cli.datasets.table import Table, counted
+
+
+def with_copies_handled(table: Table, choice: str) -> Table:
+    """As `duplicates` chooses. What is done is added to the table's notes."""
+    codes = grouping.copies(table.x, table.y)
+    is_repeat = pd.Series(codes).duplicated().to_numpy()
+    if not is_repeat.any():
+        return table
+    repeats = counted(is_repeat.sum(), "repeated row")
+    if choice == "drop":
+        table.notes.append(f"Dropped {repeats}.")
+        return table.subset(~is_repeat)
+    if choice == "keep":
+        table.notes.append(f"Kept {repeats}.")
+        return table
+    train = slice(table.test_from)
+    notes = len(table.notes)
+    if grouping.exceed_chance(codes[train], table.x[train], table.y[train]):
+        table.notes.append(
+            f"Kept {repeats}, with all copies on one side of every split. `duplicates: keep` "
+            "splits them as any rows."
+        )
+        groups = None if table.groups is None else table.groups[train]
+        groups = grouping.with_copies(groups, codes[train])
+        tested = groups.max() + 1 + np.arange(len(codes) - len(groups))
+        table = replace(table, groups=np.r_[groups, tested])
+    is_leak = np.isin(codes, codes[train]) & (np.arange(len(codes)) >= len(codes[train]))
+    if is_leak.any() and grouping.exceed_chance(codes, table.x, table.y):
+        table.notes.append(
+            f"Left {counted(is_leak.sum(), 'repeated training row')} out of the test set. "
+            "`duplicates: keep` scores them."
+        )
+        table = table.subset(~is_leak)
+    if len(table.notes) == notes:
+        table.notes.append(f"Kept {repeats}, as so few distinct values make likely.")
+    return table
