@@ -12,7 +12,7 @@ from qiskit.circuit.library import zz_feature_map
 from benchmarks import peers
 from benchmarks.timing import best, header, race, row
 from qenc_cli import statevectors
-from qenc_cli.encodings.amplitude import tree
+from qenc_cli.encodings.amplitude_tree import tree
 from qenc_cli.engine.measures import fidelities, probabilities
 from qenc_cli.engine.program import Program
 

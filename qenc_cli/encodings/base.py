@@ -1,8 +1,9 @@
 """What an encoding is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from importlib.util import find_spec
 from typing import TypeAlias
 
 import numpy as np
@@ -113,6 +114,40 @@ class Encoding:
         whole = np.full((len(rows), self.circuit.num_parameters), NAMED_START)
         whole[:, np.delete(np.arange(whole.shape[1]), self.weight_map.targets)] = values
         return whole
+
+    @classmethod
+    def from_pennylane(
+        cls,
+        function: Callable[..., object],
+        features: int,
+        *,
+        wires: int | Iterable[Hashable] | None = None,
+        input_range: tuple[float, float] | None = None,
+        label: str | None = None,
+    ) -> "Encoding":
+        """The encoding whose states are those of `qml.state()`, amplitude for amplitude.
+
+        Args:
+            function: A PennyLane function, QNode or template that takes one row, (features,). Its
+                angles may be any function of the row, but its gates and wires must be fixed.
+            features: The length of a row.
+            wires: Their number or their order, as for a device. A function that needs `wires` gets
+                them, by default one for each feature.
+            input_range: As for `Encoding`.
+            label: By default, the function's name.
+
+        Example:
+            >>> import pennylane as qml
+            >>> Encoding.from_pennylane(qml.IQPEmbedding, 3)
+            Encoding('IQPEmbedding', 3 qubits)
+        """
+        if find_spec("pennylane") is None:
+            raise InputError("PennyLane must be installed, but is not: `pip install pennylane`.")
+        from qenc_cli.encodings.pennylane_circuit import convert
+
+        name = getattr(getattr(function, "func", function), "__name__", "")
+        label = label or (name if name.isidentifier() else "pennylane")
+        return cls(*convert(function, features, wires, input_range, label), input_range, label)
 
     def __repr__(self) -> str:
         return f"Encoding({self.label!r}, {self.circuit.num_qubits} qubits)"
