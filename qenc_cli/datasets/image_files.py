@@ -9,7 +9,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from qenc_cli.arrays import Array
 from qenc_cli.config.data import image_axes
@@ -56,7 +56,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(too_large) from None
     # Each decoder raises what it meets in a damaged file, with no common base.
     except Exception as error:  # noqa: BLE001
-        is_unknown = isinstance(error, Image.UnidentifiedImageError)
+        is_unknown = isinstance(error, UnidentifiedImageError)
         cause = "its format is unknown" if is_unknown else str(error).rstrip(".")
         raise InputError(
             f"{path} must be a whole image, but cannot be read: {cause}. Replace or remove it."

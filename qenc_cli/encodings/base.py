@@ -149,6 +149,11 @@ class Encoding:
         label = label or (name if name.isidentifier() else "pennylane")
         return cls(*convert(function, features, wires, input_range, label), input_range, label)
 
+    @property
+    def n_features(self) -> int | None:
+        """The length of a row, if the function states it. The circuit may have more parameters."""
+        return getattr(self.function, "n_features", None)
+
     def __repr__(self) -> str:
         return f"Encoding({self.label!r}, {self.circuit.num_qubits} qubits)"
 

@@ -87,7 +87,7 @@ def trace(function: Callable[[Array], object], x: Array, transposed: bool = Fals
         recorded = Trace([], [], list(script.wires))
         with qml.QueuingManager.stop_recording():
             for operation in script.operations:
-                _record(operation, recorded, ~x.any(axis=-1, keepdims=True))
+                _record(operation, recorded, ~np.asarray(x.any(axis=-1, keepdims=True)))
     return recorded
 
 
@@ -118,8 +118,10 @@ def _parts(operation: Any) -> list[Any] | None:
         # PennyLane decomposes these from their matrices, and so only for one row at a time.
         if rotation.name in ("RX", "RY", "RZ"):
             pauli = qml.Z if rotation.name == "RX" else qml.X
-            flip = qml.ctrl(pauli(rotation.wires), operation.control_wires, operation.control_values)
-            turn = partial(type(rotation), wires=rotation.wires)
+            flip = qml.ctrl(
+                pauli(rotation.wires), operation.control_wires, operation.control_values
+            )
+            turn = partial(getattr(qml, rotation.name), wires=rotation.wires)
             return [turn(rotation.data[0] / 2), flip, turn(-rotation.data[0] / 2), flip]
     return operation.decomposition() if operation.has_decomposition else None
 

@@ -33,6 +33,8 @@ def resolve(encoding: EncodingLike, features: int) -> Encoding:
 
 def input_count(encoding: EncodingLike) -> int | None:
     """How many inputs the encoding's circuit has; None, if it is built to fit the data."""
+    if isinstance(encoding, Encoding) and encoding.n_features:
+        return encoding.n_features
     if isinstance(encoding, Encoding | QuantumCircuit):
         return resolve(encoding, 0).n_inputs
     settings = ENCODING.single(encoding)

@@ -73,6 +73,8 @@ def least_qubits(encoding: EncodingSettings) -> int:
 
 def _shape(encoding: CircuitFile | FromPython) -> tuple[int, int]:
     """The inputs and qubits of a circuit that is given whole."""
+    if isinstance(encoding, FromPython) and getattr(encoding.given, "n_features", None):
+        return encoding.given.n_features, encoding.given.circuit.num_qubits
     if isinstance(encoding, CircuitFile):
         from qenc_cli.encodings.circuit_files import read_circuit
         from qenc_cli.encodings.file import feature_inputs
