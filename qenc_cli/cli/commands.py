@@ -88,8 +88,8 @@ def run(
         from qenc_cli.study.preview import preview
 
         with _options(out, jobs, scheduler, refresh) as options:
-            found = preview(loaded, options)
-        return outputs.preview(found)
+            plan = preview(loaded, options)
+        return outputs.preview(plan)
     from qenc_cli.study.runner import Unfinished, run_study
 
     try:

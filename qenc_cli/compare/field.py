@@ -10,6 +10,7 @@ DEFAULT_QUBITS = 6
 DEFAULT_DEVICE = "fake_boston"
 NO_DEVICE = "ideal"
 FOLDS = 5
+_LEARNED_QUBITS = 4
 _PLAIN = ("basis", "rotation", "amplitude", "angle", "z")
 _MOST_TRAINING_ROWS = 500
 _MOST_TEST_ROWS = 1000
@@ -18,7 +19,10 @@ _MOST_ROWS_FOR_TWO_ROUNDS = 400
 
 
 def contenders(qubits: int) -> dict[str, Any]:
-    return (_wide() if qubits > NARROW_NOISY_QUBITS else _narrow()) | {
+    field = _wide() if qubits > NARROW_NOISY_QUBITS else _narrow()
+    learned = {"name": "rotation", "trainable": "linear", "qubits": min(qubits, _LEARNED_QUBITS)}
+    field["encoding"].append(learned | {"label": "learned"})
+    return field | {
         "baselines": ["majority", "svm", "svm_raw", "logistic_raw", "gradient_boosting_raw"],
         "tune": {"trained": "proxy"},
     }

@@ -37,10 +37,10 @@ class ConfigError(InputError):
 
 
 def _existing(path: Path, info: ValidationInfo) -> Path:
-    found = Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
-    if not found.exists():
-        raise ValueError(f"there is no file `{found}`. Paths are relative to the config file.")
-    return found
+    resolved = Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
+    if not resolved.exists():
+        raise ValueError(f"there is no file `{resolved}`. Paths are relative to the config file.")
+    return resolved
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,9 @@ def check_keys(known: Any, given: Mapping[Any, Any], place: Place, owner: str) -
             raise ConfigError((*place, key), f"`{key}` is not a key of {owner}. {cure}")
 
 
-def validate(settings: type[BaseModel], raw: Mapping[str, Any], place: Place, at: Context) -> Any:
+def validate(
+    settings: type[BaseModel], raw: Mapping[str, Any], place: Place, context: Context
+) -> Any:
     fields = settings.model_fields
     values = {key: value for key, value in raw.items() if value is not None}
     try:
@@ -60,10 +62,10 @@ def validate(settings: type[BaseModel], raw: Mapping[str, Any], place: Place, at
             # pydantic would take true for 1.
             if isinstance(value, bool) and not _accepts(fields[key].annotation, bool):
                 raise _wrong(settings, key, value, place)
-        return settings.model_validate(values, context=at)
+        return settings.model_validate(values, context=context)
     except ValidationError as failure:
         errors = failure.errors()
-        error = next((one for one in errors if one["type"] == "value_error"), errors[0])
+        error = next((entry for entry in errors if entry["type"] == "value_error"), errors[0])
         key = str(error["loc"][0])
         if error["type"] == "value_error":
             message = f"`{dotted((*place, key))}`: {error['ctx']['error']}"
@@ -73,8 +75,8 @@ def validate(settings: type[BaseModel], raw: Mapping[str, Any], place: Place, at
 
 def _wrong(settings: type[BaseModel], key: str, value: Any, place: Place) -> ConfigError:
     schema = properties(settings)[key]
-    found = "missing" if value is None else f"`{reprlib.repr(value).strip(chr(39))}`"
-    message = f"`{dotted((*place, key))}` must be {expected(schema)}, but is {found}."
+    shown = "missing" if value is None else f"`{reprlib.repr(value).strip(chr(39))}`"
+    message = f"`{dotted((*place, key))}` must be {expected(schema)}, but is {shown}."
     if isinstance(value, str) and (cure := suggest(value, choices(schema))).startswith("Did"):
         message += f" {cure}"
     elif meaning := schema.get("description"):
@@ -124,7 +126,9 @@ class Section:
         if isinstance(names := entry.get("name"), list) and names:
             entries = [{**entry, "name": name} for name in names]
             return [
-                one for e in entries for one in self._entry(e, place, context, room // len(names))
+                variant
+                for e in entries
+                for variant in self._entry(e, place, context, room // len(names))
             ]
         settings = self._kind(entry, place)
         entry = {**settings.defaults_of((context or {}).get("format", FORMAT)), **entry}

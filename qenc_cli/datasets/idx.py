@@ -24,18 +24,19 @@ def _array(path: Path) -> Array:
 
 
 def _pair(folder: Path, *prefixes: str) -> tuple[Array, Array] | None:
-    found = [
+    matches = [
         [p for prefix in prefixes for p in folder.glob(f"*{prefix}-{part}*ubyte*") if p.is_file()]
         for part in ("images", "labels")
     ]
-    if not any(found):
+    if not any(matches):
         return None
-    if any(len({path.name.removesuffix(".gz") for path in paths}) != 1 for paths in found):
+    if any(len({path.name.removesuffix(".gz") for path in paths}) != 1 for paths in matches):
         raise InputError(
             f"{folder} must hold one `{prefixes[0]}-images-idx3-ubyte` file and one "
-            f"`{prefixes[0]}-labels-idx1-ubyte` file, but has {len(found[0])} and {len(found[1])}."
+            f"`{prefixes[0]}-labels-idx1-ubyte` file, but has {len(matches[0])} and "
+            f"{len(matches[1])}."
         )
-    images, labels = (_array(min(paths)) for paths in found)
+    images, labels = (_array(min(paths)) for paths in matches)
     if labels.size != len(images):
         raise InputError(f"{folder} has {len(images):,} images, but {labels.size:,} labels.")
     return images, labels.ravel()

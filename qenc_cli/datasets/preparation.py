@@ -88,16 +88,18 @@ def _fit_columns(table: Table, x: Array, clip_outliers: bool) -> Arrays:
         unit = np.array(float(np.nanmax(x)) or 1.0)
         return {"source": source, "category": source * np.nan, "fill": fill, "unit": unit}
     features: list[tuple[int, float, float]] = []
-    for at, column in enumerate(x.T):
+    for position, column in enumerate(x.T):
         present = column[~np.isnan(column)]
         if not len(present) or present.min() == present.max():
             continue
-        if at not in categorical:
-            features.append((at, np.nan, float(np.median(present))))
+        if position not in categorical:
+            features.append((position, np.nan, float(np.median(present))))
             continue
         seen, counts = np.unique(present, return_counts=True)
         # One indicator says all about two categories.
-        features += [(at, one, seen[counts.argmax()]) for one in seen[int(len(seen) == 2) :]]
+        features += [
+            (position, code, seen[counts.argmax()]) for code in seen[int(len(seen) == 2) :]
+        ]
     if not features:
         raise InputError("Some column must vary among the training rows, but none does.")
     require_size(len(x), len(features), "The one-hot encoded data")

@@ -53,14 +53,14 @@ class Table:
 
 
 def require_size(rows: int, columns: int, source: object) -> None:
-    for found, limit, noun in (
+    for size, limit, noun in (
         (columns, MAX_COLUMNS, "columns"),
         (rows, MAX_ROWS, "rows"),
         (rows * columns, MAX_CELLS, "cells"),
     ):
-        if found > limit:
+        if size > limit:
             raise InputError(
-                f"{source} must have at most {limit:,} {noun}, but has {found:,}. Use a part of it."
+                f"{source} must have at most {limit:,} {noun}, but has {size:,}. Use a part of it."
             )
 
 

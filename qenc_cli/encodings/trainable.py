@@ -56,15 +56,15 @@ class LinearMap(Encoding):
     """Each angle is its `centre`, plus an offset and a linear function of all the features."""
 
     centre: Array
-    n_features: int
+    n_columns: int
     penalty: float
 
     @cached_property
     def weight_map(self) -> WeightMap:
-        shape = (1 + self.n_features, len(self.centre))
+        shape = (1 + self.n_columns, len(self.centre))
         sources, targets = np.indices(shape).reshape(2, -1)
         penalty = self.penalty * np.where(
-            sources, _LINEAR_PENALTY / self.n_features, _OFFSET_PENALTY
+            sources, _LINEAR_PENALTY / self.n_columns, _OFFSET_PENALTY
         )
         return WeightMap(*shape, sources, targets, _SPREAD * (sources > 0), penalty)
 
@@ -74,7 +74,7 @@ class LinearMap(Encoding):
         if keep_scale or (X.min() >= 0 and X.max() <= 1):
             variances = np.full_like(variances, variances.mean())
         # A typical row then has length 1, so one learning rate suits any number of features.
-        unit = np.sqrt(np.where(variances > 1e-24, variances, 1.0) * self.n_features)
+        unit = np.sqrt(np.where(variances > 1e-24, variances, 1.0) * self.n_columns)
         return {"feature_mean": X.mean(axis=0), "feature_unit": unit}
 
     def untrained_values(self, features: Array, fitted: Arrays) -> Array:
@@ -100,4 +100,4 @@ def linear(fixed: Encoding, n_fixed: int, n_features: int, penalty: float) -> En
     untied = rescaled(fixed, penalty)
     ends = np.repeat([[0.0], [0.5], [1.0]], n_fixed, axis=1)
     centre = untied.values(ends, untied.fit(ends))[1]
-    return LinearMap(untied.circuit, centre=centre, n_features=n_features, penalty=penalty)
+    return LinearMap(untied.circuit, centre=centre, n_columns=n_features, penalty=penalty)

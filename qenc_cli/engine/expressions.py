@@ -180,42 +180,48 @@ def _unary(code: int, x: float) -> tuple[float, float]:
 
 
 @kernel
-def _fill(steps: Array, constants: Array, values: Array, start: int, rows: int, at: Array) -> None:
+def _fill(
+    steps: Array, constants: Array, values: Array, start: int, rows: int, registers: Array
+) -> None:
     for i in range(len(steps)):
         code = steps[i, 0]
         a = steps[i, 1]
         b = steps[i, 2]
         if code == INPUT:
             for r in range(rows):
-                at[i, r] = values[start + r, a]
+                registers[i, r] = values[start + r, a]
         elif code == CONST:
             for r in range(rows):
-                at[i, r] = constants[i]
+                registers[i, r] = constants[i]
         elif code <= SUB:
             sign = 1.0 if code == ADD else -1.0
             for r in range(rows):
-                at[i, r] = at[a, r] + sign * at[b, r]
+                registers[i, r] = registers[a, r] + sign * registers[b, r]
         elif code == MUL:
             for r in range(rows):
-                at[i, r] = at[a, r] * at[b, r]
+                registers[i, r] = registers[a, r] * registers[b, r]
         elif code <= POW:
             for r in range(rows):
-                at[i, r] = at[a, r] / at[b, r] if code == DIV else at[a, r] ** at[b, r]
+                registers[i, r] = (
+                    registers[a, r] / registers[b, r]
+                    if code == DIV
+                    else registers[a, r] ** registers[b, r]
+                )
         else:
             for r in range(rows):
-                at[i, r] = _unary(code, at[a, r])[0]
+                registers[i, r] = _unary(code, registers[a, r])[0]
 
 
 @kernel
 def _evaluate(
-    steps: Array, constants: Array, outputs: Array, values: Array, at: Array, angles: Array
+    steps: Array, constants: Array, outputs: Array, values: Array, registers: Array, angles: Array
 ) -> None:
     for start in range(0, len(values), _BLOCK):
         rows = min(_BLOCK, len(values) - start)
-        _fill(steps, constants, values, start, rows, at)
+        _fill(steps, constants, values, start, rows, registers)
         for r in range(rows):
             for slot in range(len(outputs)):
-                angles[start + r, slot] = at[outputs[slot], r]
+                angles[start + r, slot] = registers[outputs[slot], r]
 
 
 @kernel
@@ -224,14 +230,14 @@ def _differentiate(
     constants: Array,
     outputs: Array,
     values: Array,
-    at: Array,
+    registers: Array,
     back: Array,
     slopes: Array,
     gradient: Array,
 ) -> None:
     for start in range(0, len(values), _BLOCK):
         rows = min(_BLOCK, len(values) - start)
-        _fill(steps, constants, values, start, rows, at)
+        _fill(steps, constants, values, start, rows, registers)
         for i in range(len(steps)):
             for r in range(rows):
                 back[i, r] = 0.0
@@ -249,8 +255,8 @@ def _differentiate(
                 if code == INPUT:
                     gradient[start + r, a] = slope
                     continue
-                x = at[a, r]
-                y = at[b, r]
+                x = registers[a, r]
+                y = registers[b, r]
                 if code <= SUB:
                     back[a, r] += slope
                     back[b, r] += slope if code == ADD else -slope
@@ -259,9 +265,9 @@ def _differentiate(
                     back[b, r] += slope * x
                 elif code == DIV:
                     back[a, r] += slope / y
-                    back[b, r] -= slope * at[i, r] / y
+                    back[b, r] -= slope * registers[i, r] / y
                 elif code == POW:
                     back[a, r] += slope * y * x ** (y - 1)
-                    back[b, r] += slope * at[i, r] * math.log(x) if x > 0 else 0.0
+                    back[b, r] += slope * registers[i, r] * math.log(x) if x > 0 else 0.0
                 else:
                     back[a, r] += slope * _unary(code, x)[1]

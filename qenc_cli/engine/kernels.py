@@ -49,19 +49,19 @@ def load_phases(work: Array, angles: Array, row: int, fresh: bool) -> None:
 
 
 @kernel
-def load_states(work: Array, at: int, states: Array, row: int) -> None:
+def load_states(work: Array, offset: int, states: Array, row: int) -> None:
     width = width_of(work)
     for x in range(states.shape[1]):
         for lane in range(width):
             amplitude = states[min(row + lane, len(states) - 1), x]
-            poke(work, at + x, lane, amplitude.real)
-            poke(work, at + x, width + lane, amplitude.imag)
+            poke(work, offset + x, lane, amplitude.real)
+            poke(work, offset + x, width + lane, amplitude.imag)
 
 
 @inlined
-def _entry(work: Array, numbers: Array, at: int, cosine: Any, sine: Any) -> Any:
-    a = numbers[at]
-    b = numbers[at + 4]
+def _entry(work: Array, numbers: Array, offset: int, cosine: Any, sine: Any) -> Any:
+    a = numbers[offset]
+    b = numbers[offset + 4]
     return fma(cosine, splat(work, a.real, a.imag), sine * splat(work, b.real, b.imag))
 
 
@@ -73,15 +73,15 @@ def gate_matrix(
     a = b = c = d = splat(work, 0.0, 0.0)
     for factor in range(start, stop, 3):
         phase = load(work, ints[factor])
-        at = ints[factor + 1]
+        offset = ints[factor + 1]
         cosine = real(phase)
         sine = imag(phase)
         if factor == derived:
             cosine, sine = sine, splat(work, 0.0, 0.0) - cosine
-        e = _entry(work, numbers, at, cosine, sine)
-        f = _entry(work, numbers, at + 1, cosine, sine)
-        g = _entry(work, numbers, at + 2, cosine, sine)
-        h = _entry(work, numbers, at + 3, cosine, sine)
+        e = _entry(work, numbers, offset, cosine, sine)
+        f = _entry(work, numbers, offset + 1, cosine, sine)
+        g = _entry(work, numbers, offset + 2, cosine, sine)
+        h = _entry(work, numbers, offset + 3, cosine, sine)
         if factor == start:
             a = e
             b = f
@@ -105,9 +105,9 @@ def pair(index: int, stride: int) -> int:
 
 
 @inlined
-def apply_gate(work: Array, at: int, size: int, stride: int, m: Any, is_real: bool) -> None:
+def apply_gate(work: Array, offset: int, size: int, stride: int, m: Any, is_real: bool) -> None:
     for index in range(size >> 1):
-        x = at + pair(index, stride)
+        x = offset + pair(index, stride)
         low = load(work, x)
         high = load(work, x + stride)
         store(work, x, mix(m[0], m[1], low, high, is_real))
@@ -116,22 +116,22 @@ def apply_gate(work: Array, at: int, size: int, stride: int, m: Any, is_real: bo
 
 @kernel
 def _gate(
-    work: Array, at: int, size: int, step: Array, ints: Array, numbers: Array, inverse: bool
+    work: Array, offset: int, size: int, step: Array, ints: Array, numbers: Array, inverse: bool
 ) -> None:
     a, b, c, d = gate_matrix(work, ints, numbers, step[2], step[3], -1)
     m = (conj(a), conj(c), conj(b), conj(d)) if inverse else (a, b, c, d)
     if step[4]:
-        apply_gate(work, at, size, 1 << step[1], m, True)
+        apply_gate(work, offset, size, 1 << step[1], m, True)
     else:
-        apply_gate(work, at, size, 1 << step[1], m, False)
+        apply_gate(work, offset, size, 1 << step[1], m, False)
 
 
 @kernel
-def _grow(work: Array, at: int, step: Array, ints: Array, numbers: Array) -> None:
+def _grow(work: Array, offset: int, step: Array, ints: Array, numbers: Array) -> None:
     """Add a qubit to a product state."""
     zero, _, one, _ = gate_matrix(work, ints, numbers, step[2], step[3], -1)
     stride = 1 << step[1]
-    for x in range(at, at + stride):
+    for x in range(offset, offset + stride):
         amplitude = load(work, x)
         store(work, x, cmul(zero, amplitude))
         store(work, x + stride, cmul(one, amplitude))
@@ -139,7 +139,7 @@ def _grow(work: Array, at: int, step: Array, ints: Array, numbers: Array) -> Non
 
 @kernel
 def _diagonal(
-    work: Array, at: int, size: int, tables: int, step: Array, ints: Array, inverse: bool
+    work: Array, offset: int, size: int, tables: int, step: Array, ints: Array, inverse: bool
 ) -> None:
     for node in range(step[2], step[3], 9):
         shift = ints[node + 1]
@@ -154,7 +154,7 @@ def _diagonal(
         high = tables + high if high >= 0 else -1 - high
         is_root = node + 9 == step[3]
         stride = 1 << (top if is_root else top - shift)
-        out = at if is_root else tables + ints[node]
+        out = offset if is_root else tables + ints[node]
         for index in range(size >> 1 if is_root else stride):
             place = pair(index, stride)
             x = place if is_root else place << shift
@@ -171,20 +171,20 @@ def _diagonal(
 
 @kernel
 def _permute(
-    work: Array, at: int, to: int, size: int, step: Array, ints: Array, inverse: bool
+    work: Array, offset: int, to: int, size: int, step: Array, ints: Array, inverse: bool
 ) -> None:
-    store(work, to, load(work, at))
+    store(work, to, load(work, offset))
     image = 0
     flips = step[2]
     for x in range(1, size):
         image ^= ints[flips + trailing_zeros(x)]
-        store(work, to + (x if inverse else image), load(work, at + (image if inverse else x)))
+        store(work, to + (x if inverse else image), load(work, offset + (image if inverse else x)))
 
 
 @kernel
 def _dense(
     work: Array,
-    at: int,
+    offset: int,
     to: int,
     size: int,
     step: Array,
@@ -201,14 +201,14 @@ def _dense(
             for j in range(order):
                 entry = numbers[step[1] + (j * order + i if inverse else i * order + j)]
                 factor = splat(work, entry.real, -entry.imag if inverse else entry.imag)
-                total = total + cmul(factor, load(work, at + base + ints[step[2] + j]))
+                total = total + cmul(factor, load(work, offset + base + ints[step[2] + j]))
             store(work, to + base + ints[step[2] + i], total)
 
 
 @inlined
 def run_pass(
     work: Array,
-    at: int,
+    offset: int,
     spare: int,
     size: int,
     tables: int,
@@ -219,16 +219,16 @@ def run_pass(
 ) -> tuple[int, int]:
     """Returns where the state now is, and the spare room."""
     if step[0] <= GATE:
-        _gate(work, at, size, step, ints, numbers, inverse)
-        return at, spare
+        _gate(work, offset, size, step, ints, numbers, inverse)
+        return offset, spare
     if step[0] == DIAGONAL:
-        _diagonal(work, at, size, tables, step, ints, inverse)
-        return at, spare
+        _diagonal(work, offset, size, tables, step, ints, inverse)
+        return offset, spare
     if step[0] == PERMUTE:
-        _permute(work, at, spare, size, step, ints, inverse)
+        _permute(work, offset, spare, size, step, ints, inverse)
     else:
-        _dense(work, at, spare, size, step, ints, numbers, inverse)
-    return spare, at
+        _dense(work, offset, spare, size, step, ints, numbers, inverse)
+    return spare, offset
 
 
 @kernel
@@ -248,24 +248,26 @@ def forward(
     tables = angles.shape[1]
     for row in range(0, len(out), width):
         load_phases(work, angles, row, row == 0)
-        at = home
+        offset = home
         spare = home + size + GAP
         if len(starts):
-            load_states(work, at, starts, row)
-            for x in range(at, at + size):
+            load_states(work, offset, starts, row)
+            for x in range(offset, offset + size):
                 store(work, x, cmul(load(work, 1), load(work, x)))
         else:
-            store(work, at, load(work, 1))
+            store(work, offset, load(work, 1))
         for index in range(len(passes)):
             step = passes[index]
             if step[0] == PRODUCT and not len(starts):
-                _grow(work, at, step, ints, numbers)
+                _grow(work, offset, step, ints, numbers)
             else:
                 # A bool that is no literal, so that both directions share compiled code.
-                at, spare = run_pass(work, at, spare, size, tables, step, ints, numbers, size < 0)
+                offset, spare = run_pass(
+                    work, offset, spare, size, tables, step, ints, numbers, size < 0
+                )
         rows = min(width, len(out) - row)
         for block in range(0, size, 64):
             for lane in range(rows):
                 for x in range(block, min(block + 64, size)):
-                    parts = peek(work, at + x, lane), peek(work, at + x, width + lane)
+                    parts = peek(work, offset + x, lane), peek(work, offset + x, width + lane)
                     out[row + lane, x] = complex(parts[0], parts[1])

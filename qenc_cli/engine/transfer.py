@@ -178,9 +178,9 @@ def _evolve(
     width = 2 * width_of(work)
     zero = splat(work, 0.0, 0.0)
     for first in range(part * width, len(out), parts * width):
-        at = 2 * angles.shape[1]
-        spare = at + size + 5
-        for x in range(at, at + size):
+        offset = 2 * angles.shape[1]
+        spare = offset + size + 5
+        for x in range(offset, offset + size):
             store(work, x, zero)
         for lane in range(width):
             row, start = divmod(min(first + lane, len(out) - 1), len(starts))
@@ -188,23 +188,23 @@ def _evolve(
                 poke(work, 2 * slot, lane, math.cos(angles[row, slot]))
                 poke(work, 2 * slot + 1, lane, math.sin(angles[row, slot]))
             for i in range(len(filled)):
-                poke(work, at + filled[i], lane, starts[start, i])
+                poke(work, offset + filled[i], lane, starts[start, i])
         for index in range(len(steps)):
             if steps[index, 1] >= 0:
-                _rotate(work, at, steps[index])
+                _rotate(work, offset, steps[index])
             else:
-                _transfer(work, at, spare, steps[index], lines, sources, weights)
-                at, spare = spare, at
+                _transfer(work, offset, spare, steps[index], lines, sources, weights)
+                offset, spare = spare, offset
         for lane in range(min(width, len(out) - first)):
             for i in range(len(kept)):
-                out[first + lane, i] = peek(work, at + kept[i], lane)
+                out[first + lane, i] = peek(work, offset + kept[i], lane)
 
 
 @kernel
-def _rotate(work: Array, at: int, step: Array) -> None:
+def _rotate(work: Array, offset: int, step: Array) -> None:
     free = step[0]
-    first = at + step[2]
-    second = at + step[3]
+    first = offset + step[2]
+    second = offset + step[3]
     cosine = load(work, 2 * step[1])
     sine = load(work, 2 * step[1] + 1)
     base = 0
@@ -221,7 +221,7 @@ def _rotate(work: Array, at: int, step: Array) -> None:
 
 @kernel
 def _transfer(
-    work: Array, at: int, to: int, step: Array, lines: Array, sources: Array, weights: Array
+    work: Array, offset: int, to: int, step: Array, lines: Array, sources: Array, weights: Array
 ) -> None:
     """Four bases at a time, which hides the latency of each sum; with fewer, they repeat."""
     free = step[0]
@@ -235,7 +235,7 @@ def _transfer(
             w = x = y = z = splat(work, 0.0, 0.0)
             while entry < lines[line, 1]:
                 weight = splat(work, weights[entry], weights[entry])
-                source = at + sources[entry]
+                source = offset + sources[entry]
                 w = fma(weight, load(work, source + a), w)
                 x = fma(weight, load(work, source + b), x)
                 y = fma(weight, load(work, source + c), y)

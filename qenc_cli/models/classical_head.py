@@ -32,7 +32,7 @@ class ClassicalHead(Refitted[schema.ClassicalHead]):
             QuantumCircuit(),
             # Off centre, or the odd tanh could not start on a problem such as XOR.
             centre=np.resize([0.7, -0.7], angles),
-            n_features=n_features,
+            n_columns=n_features,
             penalty=_PENALTY * self.settings.penalty,
         )
         head = Linear.trained_by(self.training, angles, self.task.n_outputs)

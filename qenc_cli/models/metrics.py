@@ -21,7 +21,7 @@ def first_within_error(accuracies: Sequence[float], rows: int) -> int:
     """The first within one standard error of the best, which is partly the luckiest."""
     best = max(accuracies)
     enough = best - (best * (1 - best) / rows) ** 0.5
-    return next(at for at, accuracy in enumerate(accuracies) if accuracy >= enough)
+    return next(epoch for epoch, accuracy in enumerate(accuracies) if accuracy >= enough)
 
 
 def basic(y: Array, predicted: Array, probabilities: Array) -> Arrays:
@@ -35,8 +35,10 @@ def basic(y: Array, predicted: Array, probabilities: Array) -> Arrays:
 
 def _auc(positive: Array, scores: Array) -> float:
     others = np.sort(scores[~positive])
-    own = scores[positive]
-    beaten = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+    of_positives = scores[positive]
+    beaten = np.searchsorted(others, of_positives, "left") + np.searchsorted(
+        others, of_positives, "right"
+    )
     return float(beaten.mean() / 2 / len(others))
 
 
@@ -48,7 +50,9 @@ def full(y: Array, predicted: Array, probabilities: Array) -> dict[str, float | 
     seen = actual + called > 0
     # Rounded, so that rows with the same state tie.
     ranked = probabilities.round(12)
-    areas = [_auc(y == one, ranked[:, one]) for one in range(classes) if 0 < actual[one] < len(y)]
+    areas = [
+        _auc(y == label, ranked[:, label]) for label in range(classes) if 0 < actual[label] < len(y)
+    ]
     return {
         **{name: float(value) for name, value in basic(y, predicted, probabilities).items()},
         "balanced_accuracy": float(balanced_accuracy(y, predicted)),

@@ -71,9 +71,9 @@ def front(met: Mapping[Design, Fitness], settings: Search) -> list[Design]:
     first = {
         fitness: design for design, fitness in reversed(list(met.items())) if fitness.accuracy > 0
     }
-    points = sorted(first, key=lambda one: (one.cnots, one.local_gates, -one.accuracy))
+    points = sorted(first, key=lambda point: (point.cnots, point.local_gates, -point.accuracy))
     best = NonDominatedSorting().do(_objectives(points, settings), only_non_dominated_front=True)
-    return [first[points[at]] for at in sorted(best)]
+    return [first[points[index]] for index in sorted(best)]
 
 
 def recommended(designs: Sequence[Design], met: Mapping[Design, Fitness], rows: int) -> Design:

@@ -81,9 +81,9 @@ class Genome:
         genes = np.zeros((self.reps, len(self.choices) // self.reps // 4, 4), int)
         genes[:, : self.qubits] = [[0, 0, qubit, scale] for qubit in range(self.qubits)]
         genes[:reps, : self.qubits, :2] = hadamard, rotation
-        for at, pair in enumerate(self._pairs, self.qubits):
-            genes[:, at] = 0, *pair, scale
-            genes[:reps, at, 0] = pair in links or pair[::-1] in links
+        for position, pair in enumerate(self._pairs, self.qubits):
+            genes[:, position] = 0, *pair, scale
+            genes[:reps, position, 0] = pair in links or pair[::-1] in links
         return genes.ravel()
 
     def standard_maps(self) -> dict[str, list[Array]]:
@@ -96,7 +96,7 @@ class Genome:
         for pattern in ("linear", "circular", "full") if self.qubits > 1 else ():
             shapes[f"zz {pattern}"] = (reps, 1, 3, pairs(pattern, self.qubits))
         return {
-            name: [self._regular(*shape, at) for at in range(len(SCALES))]
+            name: [self._regular(*shape, scale) for scale in range(len(SCALES))]
             for name, shape in shapes.items()
         }
 

@@ -98,7 +98,7 @@ def _search_runs(workspace: Workspace, grid: Grid, sweeps: Sweeps) -> Iterator[S
                 f"training rows, but `{setup.data.title}` has {setup.features} and "
                 f"{sum(setup.summary.train):,}. Set `pca` and `train_size`."
             )
-        named = (one for one in config.scenario if one.name == settings.scenario)
+        named = (candidate for candidate in config.scenario if candidate.name == settings.scenario)
         scenario = next(named, None) or SCENARIOS[settings.scenario].model_validate(
             {"name": settings.scenario}
         )
@@ -154,7 +154,7 @@ def _evolve(workspace: Workspace, workers: Workers, search_run: SearchRun) -> Re
             store.put(key, record)
         provenance.add(record)
         workspace.progress.advance("Evolving", 1)
-        return [Fitness(*one) for one in record.facts["scores"]]
+        return [Fitness(*stored) for stored in record.facts["scores"]]
 
     genome = Genome(setup.features, search_run.settings.reps)
     met = evolution.evolve(genome, search_run.settings, search_run.seed, score)
@@ -173,8 +173,8 @@ def _evolve(workspace: Workspace, workers: Workers, search_run: SearchRun) -> Re
     for name, scales in genome.standard_maps().items():
         best = max(map(genome.design, scales), key=lambda design: met[design].accuracy)
         rivals.append(entry(best, name=name))
-    found = [entry(design, recommended=design == chosen) for design in designs]
-    return Record({FRONT: found, RIVALS: rivals, "circuits": len(met)}, {}, provenance.versions)
+    entries = [entry(design, recommended=design == chosen) for design in designs]
+    return Record({FRONT: entries, RIVALS: rivals, "circuits": len(met)}, {}, provenance.versions)
 
 
 def _contenders(

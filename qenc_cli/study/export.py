@@ -33,8 +33,8 @@ def _seal(workspace: Workspace, grid: Grid) -> bytes:
     paths = [workspace.folder.path / name for name in FILES]
     files = [path.exists() and (path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
     groups = [
-        (one.key, one.fingerprints, one.columns, [cell.key for cell in one.cells])
-        for one in grid.groups
+        (group.key, group.fingerprints, group.columns, [cell.key for cell in group.cells])
+        for group in grid.groups
     ]
     cells = [(cell.columns, cell.seeds and sorted(cell.seeds)) for cell in grid.cells]
     config = workspace.config

@@ -146,13 +146,15 @@ def _described(workspace: Workspace, grid: Grid) -> dict[str, Any]:
     )
     return {
         "sweeps": grid.swept,
-        "encodings": list(dict.fromkeys(one.title for one in config.encoding)),
+        "encodings": list(dict.fromkeys(settings.title for settings in config.encoding)),
         "models": list(dict.fromkeys(g.columns["model"] for g in groups if g.recipe.encoding)),
         "cells": list(map(_cell_facts, grid.cells)),
-        "training": [one.model_dump() for one in config.training],
+        "training": [settings.model_dump() for settings in config.training],
         "tune": config.tune and config.tune.model_dump(exclude_none=True),
         "seeds": len(config.seeds),
         "rows_expected": splits,
         "has_reference": config.general.reference is not None,
-        "from_python": [one.title for one in config.encoding if one.name == "python"],
+        "from_python": [
+            settings.title for settings in config.encoding if settings.name == "python"
+        ],
     }

@@ -102,7 +102,7 @@ class Workspace:
     def begin(self, command: str, **facts: Any) -> None:
         """Store what was found while planning, and the resolved config."""
         self._lock()
-        for key, record in self.sources.found.items():
+        for key, record in self.sources.new_summaries.items():
             self.store.put(key, record)
         self.devices.pin()
         for part in nested([self.config.encoding, self.config.model]):
@@ -130,12 +130,12 @@ class Workspace:
             "title": general.title
             or (
                 "Encodings on "
-                f"{listing(dict.fromkeys(one.title for one in self.config.dataset), 4)}"
+                f"{listing(dict.fromkeys(variant.title for variant in self.config.dataset), 4)}"
             ),
             "about": general.about,
             "notes": self._rescaling(),
             "datasets": self.sources.described(),
-            "features": digest(sorted(one.key for one in self.sources.setups())),
+            "features": digest(sorted(variant.key for variant in self.sources.setups())),
             "calibrations": self.devices.described(),
         }
         # These describe the tables, which are still the earlier ones.

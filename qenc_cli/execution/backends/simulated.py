@@ -22,7 +22,7 @@ from qenc_cli.engine.structured.chain import Unstructured
 from qenc_cli.engine.structured.noisy_base import Means
 from qenc_cli.execution import outcomes
 from qenc_cli.execution.backends.base import Answer, Backend
-from qenc_cli.execution.calibration import Calibration
+from qenc_cli.execution.calibration import Calibration, likeness
 from qenc_cli.execution.devices import Devices
 from qenc_cli.execution.layout import best_qubits
 from qenc_cli.execution.noise import Noisy, textbook_mixture, with_chip_noise, with_textbook_noise
@@ -106,6 +106,7 @@ class SimulatedDevice(Backend):
         return pairs + paulis * transpiled * _GATE_A_PAULI
 
     def execute(self, requests: Sequence[Request]) -> list[Answer]:
+        assert self.chip or isinstance(self.device, Textbook)
         # Requests about the same rows, as of several seeds, share the simulation of those rows.
         alike: dict[object, list[int]] = defaultdict(list)
         for index, request in enumerate(requests):
@@ -215,6 +216,9 @@ def _structured(
 ) -> WideExperiment:
     if isinstance(backend.device, Textbook):
         return WideExperiment(experiment, textbook_mixture(experiment, backend.device))
+    if backend.chip is None:
+        # A dry run has no live calibration yet, and wants only the cost.
+        backend = replace(backend, chip=likeness(backend.device.name))
     return WideExperiment(experiment, [(1.0, _noisy(backend, experiment, sequence, copy))])
 
 

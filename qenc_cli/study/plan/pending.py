@@ -41,6 +41,6 @@ class Failures(dict[str, dict[str, Any]]):
         for failure in self.values():
             seeds.setdefault((failure["where"], failure["cause"]), []).append(failure["seed"])
         return [
-            f"{where}, seed {' '.join(map(str, sorted(found)))}: {cause}"
-            for (where, cause), found in sorted(seeds.items())
+            f"{where}, seed {' '.join(map(str, sorted(failed)))}: {cause}"
+            for (where, cause), failed in sorted(seeds.items())
         ]

@@ -121,13 +121,13 @@ def _read(contents: str, settings: Data) -> "Table":
 
 
 class Sources:
-    """`found` gathers new summaries, for whoever may write to the store."""
+    """`new_summaries` are for whoever may write to the store."""
 
     def __init__(self, config: Config, store: Store) -> None:
         self._config = config
         self._store = store
         self._settings: dict[str, Data] = {}
-        self.found: dict[str, Record] = {}
+        self.new_summaries: dict[str, Record] = {}
         self.table = cache(lambda key: _read(key, self._settings[key]))
         self.hash_of = cache(self._hash_of)
         self.summary = cache(self._summary)
@@ -148,7 +148,7 @@ class Sources:
         key = digest("summary", rows, self._config.seeds[0])
         if (record := self._store.get(key)) is None:
             summary = _summarise(self.table(table), data, self._config.seeds[0])
-            record = self.found[key] = Record(asdict(summary))
+            record = self.new_summaries[key] = Record(asdict(summary))
         return Summary(**record.facts)
 
     def setup(

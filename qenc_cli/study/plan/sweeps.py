@@ -71,7 +71,7 @@ class Sweeps:
             for thing in getattr(config, section):
                 for key, value in _options(section, thing).items():
                     values[section, key, getattr(thing, "title", "")].add(value)
-        swept = dict.fromkeys(at[:2] for at, found in values.items() if len(found) > 1)
+        swept = dict.fromkeys(place[:2] for place, distinct in values.items() if len(distinct) > 1)
         keys = [key for section, key in swept if (section, key) not in _CORE]
         taken = {*TAKEN, *results, *(key for key in keys if keys.count(key) > 1)}
         self._names = {
@@ -80,18 +80,20 @@ class Sweeps:
             if (section, key) not in _CORE
         }
         self._texts: dict[tuple[str, str], dict[Any, Any]] = defaultdict(dict)
-        for (section, key, _), found in values.items():
+        for (section, key, _), distinct in values.items():
             self._texts[section, key] |= _without_shared_folder(
-                {one: _shown(key, one) for one in found}
+                {option: _shown(key, option) for option in distinct}
             )
         self.sections = {name: section for (section, _), name in self._names.items()}
 
     def of(self, **things: Settings | None) -> dict[str, Any]:
-        found = {}
+        columns = {}
         for (section, key), name in self._names.items():
             if (thing := things.get(section)) and key in (options := _options(section, thing)):
-                found[name] = self._texts[section, key].get(options[key], _shown(key, options[key]))
-        return found
+                columns[name] = self._texts[section, key].get(
+                    options[key], _shown(key, options[key])
+                )
+        return columns
 
     def setup_columns(self, setup: Any) -> dict[str, Any]:
         """The columns that tell a `DataSetup` from the study's others."""
