@@ -21,7 +21,7 @@ _MOST_ROWS_FOR_TWO_ROUNDS = 400
 def contenders(qubits: int) -> dict[str, Any]:
     field = _wide() if qubits > NARROW_NOISY_QUBITS else _narrow()
     learned = {"name": "rotation", "trainable": "linear", "qubits": min(qubits, _LEARNED_QUBITS)}
-    field["encoding"].append(learned | {"label": "learned"})
+    field["encoding"].append(learned | {"label": "learned rotation"})
     return field | {
         "baselines": ["majority", "svm", "svm_raw", "logistic_raw", "gradient_boosting_raw"],
         "tune": {"trained": "proxy"},
