@@ -17,7 +17,8 @@ from sklearn.datasets import load_iris
 
 from qenc_cli import encodings
 from qenc_cli.cli.commands import app
-from qenc_cli.config.encodings import ENCODING, ENCODINGS, Scaled
+from qenc_cli.config.encoding_base import Scaled
+from qenc_cli.config.encodings import ENCODING, ENCODINGS
 from qenc_cli.config.loading import load
 from qenc_cli.config.models import MODELS, ModelSettings
 from qenc_cli.config.scenarios import SCENARIOS, Scenario

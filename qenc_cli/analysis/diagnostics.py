@@ -9,7 +9,8 @@ from qenc_cli import encodings
 from qenc_cli.analysis import expressibility, geometry, trainability
 from qenc_cli.analysis.separability import nearest_agrees, separability
 from qenc_cli.arrays import Array, stream
-from qenc_cli.config.encodings import ZZ, EncodingSettings
+from qenc_cli.config.encoding_base import EncodingSettings
+from qenc_cli.config.encodings import ZZ
 from qenc_cli.datasets.splits import subsample
 from qenc_cli.datasets.table import Table
 from qenc_cli.encodings.collisions import collisions

@@ -4,7 +4,7 @@ from typing import Any
 
 from qenc_cli import encodings
 from qenc_cli.analysis import diagnostics
-from qenc_cli.config.encodings import EncodingSettings
+from qenc_cli.config.encoding_base import EncodingSettings
 from qenc_cli.config.keys import identity
 from qenc_cli.config.study import Config
 from qenc_cli.errors import InputError

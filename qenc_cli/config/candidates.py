@@ -6,7 +6,7 @@ from itertools import product
 from math import log, prod
 from typing import Any
 
-from qenc_cli.config.encodings import Moves
+from qenc_cli.config.encoding_base import Moves
 from qenc_cli.config.models import Svm, Tune
 from qenc_cli.config.recipe import OF_FEATURES, Candidate, Recipe
 from qenc_cli.errors import InputError

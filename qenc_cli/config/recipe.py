@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from qenc_cli.config.base import Settings
-from qenc_cli.config.encodings import EncodingSettings
+from qenc_cli.config.encoding_base import EncodingSettings
 from qenc_cli.config.models import ModelSettings, Training
 
 # Values for some options. Those of `OF_FEATURES` say how the data is prepared.

@@ -18,7 +18,8 @@ from qenc_cli.config.base import (
     seed_list,
 )
 from qenc_cli.config.data import DATASETS, Data, FileData, Pca, QubitBudget, Scaling
-from qenc_cli.config.encodings import ENCODING, EncodingSettings
+from qenc_cli.config.encoding_base import EncodingSettings
+from qenc_cli.config.encodings import ENCODING
 from qenc_cli.config.models import MODELS, BaselineName, ModelSettings, Training, Tune
 from qenc_cli.config.scenarios import (
     CHANNELS,

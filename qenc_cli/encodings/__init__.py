@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 
-from qenc_cli.config.encodings import CircuitFile, EncodingSettings, Scaled
+from qenc_cli.config.encoding_base import EncodingSettings, Scaled
+from qenc_cli.config.encodings import CircuitFile
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.encodings.file import feature_inputs
 from qenc_cli.encodings.trainable import linear, rescaled

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from qenc_cli.arrays import Array, Arrays
-from qenc_cli.config.encodings import MAX_AMPLITUDES, Amplitude
+from qenc_cli.config.encoding_base import MAX_AMPLITUDES
+from qenc_cli.config.encodings import Amplitude
 from qenc_cli.encodings.amplitude_tree import tree, tree_angles
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.errors import InputError

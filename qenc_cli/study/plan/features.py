@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from qenc_cli.config.data import AdHoc
-from qenc_cli.config.encodings import CircuitFile, EncodingSettings, FromPython, Moves
+from qenc_cli.config.encoding_base import EncodingSettings, Moves
+from qenc_cli.config.encodings import CircuitFile, FromPython
 from qenc_cli.config.models import Tune
 from qenc_cli.errors import InputError
 from qenc_cli.study.plan.sources import DataSetup, Sources

@@ -6,7 +6,7 @@ import numpy as np
 
 from qenc_cli import encodings
 from qenc_cli.arrays import stream
-from qenc_cli.config.encodings import EncodingSettings
+from qenc_cli.config.encoding_base import EncodingSettings
 from qenc_cli.datasets.table import Table
 from qenc_cli.engine.program import MAX_QUBITS, compiled
 from qenc_cli.engine.structured.gates import Gates

@@ -8,7 +8,8 @@ from typing import Any
 
 from qenc_cli.config.candidates import search_space
 from qenc_cli.config.data import Data, Pca, Scaling
-from qenc_cli.config.encodings import EncodingSettings, FromPython
+from qenc_cli.config.encoding_base import EncodingSettings
+from qenc_cli.config.encodings import FromPython
 from qenc_cli.config.keys import identity, nested
 from qenc_cli.config.models import BASELINES, RAW, Training, Tune
 from qenc_cli.config.recipe import Recipe
