@@ -108,7 +108,6 @@ def _read_json(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame
         io.StringIO(_text(data, path, settings)),
         lines=raw.kind(path) != ".json",
         dtype=False,
-        convert_dates=False,
         precise_float=True,
     )
     return [frame.reset_index(drop=True)]

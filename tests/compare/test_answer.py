@@ -120,7 +120,8 @@ def test_shuffled_labels_give_chance_and_seldom_a_winner(fixed_test):
         (shuffled[::2] if fixed_test else shuffled).to_csv("train.csv", index=False)
         shuffled[1::2].to_csv("test.csv", index=False)
         answers.append(answer_of(run(data, encoding=["amplitude", "zz"], model="knn")))
-    assert np.mean([answer["top"]["score"] for answer in answers]) == pytest.approx(1 / 3, abs=0.04)
+    scores = [answer["top"]["score"] for answer in answers]
+    assert np.mean(scores) == pytest.approx(1 / 3, abs=3 * stats.sem(scores))
     winners = sum(answer["recommended"] is not None for answer in answers)
     assert winners <= stats.binom.ppf(0.95, len(answers), 0.05)
 

@@ -40,7 +40,7 @@ from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.objectives import Adjoint, Shifted
 from qenc_cli.execution.observables import ClassIndicators
 from qenc_cli.execution.questions import Overlap, Readout
-from qenc_cli.execution.statevector import solver
+from qenc_cli.execution.solvers import solver
 from qenc_cli.models import metrics
 from qenc_cli.models.base import TrainingSet
 from qenc_cli.models.on_features import Examples

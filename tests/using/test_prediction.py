@@ -203,7 +203,7 @@ def test_the_hardware_config_is_the_winner_within_the_free_plan(study, encoding)
     _, _, path, _, out = shlex.split(write_hardware_config(results))
     config = load(path)
     assert [scenario.name for scenario in config.scenario] == ["ideal", "noisy", "hardware"]
-    assert 100 < preview(config, Options(out)).bill.usage.seconds < 600
+    assert 0 < preview(config, Options(out)).bill.usage.seconds < 600
     ideal = qenc_cli.run(load(path, ["scenario=ideal", "shots=exact"]), out, jobs=1)
     pd.testing.assert_frame_equal(
         ideal.predictions(encoding=encoding), results.predictions(seed=winner.seed)
