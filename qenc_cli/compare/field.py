@@ -14,7 +14,7 @@ _LEARNED_QUBITS = 4
 _PLAIN = ("basis", "rotation", "amplitude", "angle", "z")
 _MOST_TRAINING_ROWS = 500
 _MOST_TEST_ROWS = 1000
-# Past this many rows, a second round of folds adds more time than knowledge.
+# Past this many rows, a second round of folds would take the run over a minute.
 _MOST_ROWS_FOR_TWO_ROUNDS = 400
 
 
@@ -57,23 +57,29 @@ def scenarios(device: str) -> dict[str, Any]:
     }
 
 
+def _is_subsampled(summary: Summary) -> bool:
+    return sum(summary.train) > _most(_MOST_TRAINING_ROWS, summary)
+
+
+def _most(rows: int, summary: Summary) -> int:
+    return max(rows, 4 * len(summary.classes))
+
+
 def seeds(summary: Summary) -> int:
-    return FOLDS * (2 if summary.drawn_from <= _MOST_ROWS_FOR_TWO_ROUNDS else 1)
+    """Fits on samples of a large file differ a lot, so it takes more of them to rule any out."""
+    is_small = summary.drawn_from <= _MOST_ROWS_FOR_TWO_ROUNDS
+    return 2 * FOLDS if is_small or _is_subsampled(summary) else FOLDS
 
 
 def splitting(summary: Summary) -> dict[str, int]:
-    """The `dataset` keys that say which rows train and test. Sizes only where they cut."""
-    if summary.fixed_test:
-        keys = {}
-        train_rows = sum(summary.train)
-        test_rows = sum(summary.test)
-    else:
-        keys = {"folds": FOLDS}
-        test_rows = summary.drawn_from // FOLDS
-        train_rows = summary.drawn_from - test_rows
-    least = 4 * len(summary.classes)
-    if train_rows > (most := max(least, _MOST_TRAINING_ROWS)):
-        keys["train_size"] = most
-    if test_rows > (most := max(least, _MOST_TEST_ROWS)):
+    """The `dataset` keys that say which rows train and test, from a split into `FOLDS`."""
+    keys = {}
+    test_rows = sum(summary.test)
+    if not summary.fixed_test:
+        keys["folds"] = seeds(summary) if _is_subsampled(summary) else FOLDS
+        test_rows = summary.drawn_from // keys["folds"]
+    if _is_subsampled(summary):
+        keys["train_size"] = _most(_MOST_TRAINING_ROWS, summary)
+    if test_rows > (most := _most(_MOST_TEST_ROWS, summary)):
         keys["test_size"] = most
     return keys

@@ -109,6 +109,11 @@ class TypicalTrial:
         copies = _plain(self.row.get("copies_placed")) or 1
         return circuits * (qpu_seconds(1, -(-self.shots // copies), duration) - SECONDS_A_JOB)
 
+    @property
+    def has_linear_map(self) -> bool:
+        """Whether its angles are a trained, classical function of all its features."""
+        return (self._fit.facts["recipe"]["encoding"] or {}).get("trainable") == "linear"
+
     @cached_property
     def is_entangling(self) -> bool | None:
         """Whether the encoding itself has two-qubit gates; None if that cannot be told."""

@@ -151,6 +151,8 @@ def _cost(comparison: Comparison) -> str:
     }
     text = f"The recommended circuit has {counted(qubits, 'qubit')} and {gates}{where}"
     text += "." if trial.is_entangling is None else f"{entanglement[trial.is_entangling]}."
+    if trial.has_linear_map:
+        text += " Its angles come from a trained linear map, which is a classical model in itself."
     if circuits := trial.size("circuits_per_row"):
         text += f" A row needs {counted(circuits, 'circuit')}"
         text += f" of {counted(trial.shots, 'shot')}" if trial.shots else ""

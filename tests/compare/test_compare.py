@@ -7,7 +7,7 @@ import pytest
 from processes import qenc
 from qiskit import qasm3
 from qiskit.circuit.library import z_feature_map
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, make_classification
 
 import qenc_cli
 from qenc_cli.compare.config_file import Comparison, write_config
@@ -71,7 +71,13 @@ def test_a_number_of_features_replaces_the_budget():
     assert chosen(changes=["pca.select=true"]).qubits[0].max_qubits == 6
 
 
-@pytest.mark.parametrize(("rows", "seeds"), [(400, 10), (500, 5)])
-def test_a_small_file_is_cross_validated_twice(rows, seeds):
-    config = chosen(rows)
-    assert (config.dataset[0].folds, len(config.seeds)) == (5, seeds)
+@pytest.mark.parametrize(
+    ("rows", "folds", "seeds", "train_size"),
+    [(400, 5, 10, None), (600, 5, 5, None), (700, 10, 10, 500)],
+)
+def test_every_row_is_tested_whatever_the_size(rows, folds, seeds, train_size):
+    x, y = make_classification(rows, 5, random_state=0)
+    np.savez("made.npz", x=x, y=y)
+    config = load(write_config(Comparison({"path": Path("made.npz")}), Options()))
+    data = config.dataset[0]
+    assert (data.folds, len(config.seeds), data.train_size) == (folds, seeds, train_size)

@@ -30,7 +30,9 @@ def test_a_learned_encoding_runs_in_noise_with_its_controls_and_predicts_again()
     assert results.epochs.groupby("model").epoch.max().to_dict() == dict.fromkeys(models, 12)
     gates = results.resources.groupby("model").two_qubit_gates.max()
     assert gates["vqc without entanglement"] == 0 < gates["vqc"]
-    table = next(b for b in compose(results).blocks if getattr(b, "name", "") == "controls")
+    blocks = list(compose(results).blocks)
+    assert any("trained linear map" in block for block in blocks if isinstance(block, str))
+    table = next(block for block in blocks if getattr(block, "name", "") == "controls")
     assert [row[1] for row in table.rows] == ["classical head", "no entanglement", "classical head"]
     wine = load_wine()
     for model in [*models, HEAD]:
