@@ -14,6 +14,7 @@ import qenc_cli
 from qenc_cli import InputError
 from qenc_cli.config.loading import load
 from qenc_cli.models import tuning
+from qenc_cli.study.workspace import Options, Workspace
 
 QUICK = {"model": "qsvm", "seeds": 2, "scenario": {"name": "ideal", "splits": ["test"]}}
 
@@ -157,3 +158,15 @@ def test_the_stored_config_means_the_same_study():
     stored = load(Path("study/config.yaml"))
     again = qenc_cli.run(stored, "again", jobs=1).scores
     pd.testing.assert_frame_equal(first, again)
+
+
+def test_a_fit_tuned_by_proxy_is_not_taken_for_a_fully_tuned_one():
+    def fit_keys(trained):
+        keys = {"dataset": "iris", "encoding": "angle", "model": ["qsvm", "quclassi"]}
+        config = load(keys | {"tune": {"trained": trained}, "baselines": False})
+        groups = Workspace(config, Options(), offline=True).grid().groups
+        return {group.columns["model"]: group.fit_key(0) for group in groups}
+
+    full, proxy = fit_keys("fit"), fit_keys("proxy")
+    assert full["qsvm"] == proxy["qsvm"]
+    assert full["quclassi"] != proxy["quclassi"]

@@ -83,7 +83,8 @@ class Grid:
     ) -> TrialGroup:
         setup = plan.setup
         space = search_space(recipe, tune, setup.features, plan.axes)
-        tuning = tune and space and [space.identity, tune.folds, tune.shots]
+        proxy = ["proxy"] if tune and tune.uses_proxy(recipe.model) else []
+        tuning = tune and space and [space.identity, tune.folds, tune.shots, *proxy]
         what = identity([recipe.encoding, recipe.model, recipe.training])
         names = {
             "dataset": setup.data.title,
