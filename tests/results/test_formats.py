@@ -45,8 +45,9 @@ def test_a_stored_folder_reports_and_predicts_as_it_was_scored(name):
     assert all(Store(Path("old/store")).get(path.stem) for path in Path("old/store").glob("*.npz"))
 
 
-def test_a_format_1_config_runs_to_the_same_records_with_no_new_fit():
-    before = qenc_cli.load(copied("format-1")).scores
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_stored_config_runs_to_the_same_records_with_no_new_fit(name):
+    before = qenc_cli.load(copied(name)).scores
     stored = {path.name for path in Path("old/store").glob("*.npz")}
     after = qenc_cli.run("old/config.yaml", "old", jobs=1)
     assert after.scores.equals(before)
