@@ -73,26 +73,49 @@ def fidelities(left: Array, right: Array | None = None) -> Array:
             out.size * (left.shape[1] + 4) / 4,
         )
     elif symmetric:
-        # Gauss's trick: three real products instead of four.
-        a = np.ascontiguousarray(left.real)
-        b = np.ascontiguousarray(left.imag)
-        mixed = a @ b.T
-        a += b
-        np.matmul(a, a.T, out=out)
-        _combine(out, mixed)
+        _squared_moduli(out, _real_products(left, out))
     else:
         for part in chunks(len(left), 16 * max(len(right), left.shape[1])):
             out[part] = probabilities(left[part].conj() @ right.T)
     return out
 
 
+def inner_products(states: Array) -> Array:
+    """⟨state_j|state_i⟩ for all pairs, in less than half the time of a complex product."""
+    sums = np.empty((len(states), len(states)))
+    out = np.empty(sums.shape, complex)
+    _amplitudes(sums, _real_products(states, sums), out)
+    return out
+
+
+def _real_products(states: Array, sums: Array) -> Array:
+    """Gauss's trick for states a + ib: writes (a + b)·(a + b)ᵀ to `sums`, and returns a·bᵀ."""
+    a = np.ascontiguousarray(states.real)
+    b = np.ascontiguousarray(states.imag)
+    mixed = a @ b.T
+    a += b
+    np.matmul(a, a.T, out=sums)
+    return mixed
+
+
+@inlined
+def _amplitude(sums: Array, mixed: Array, i: int, j: int) -> complex:
+    return complex(sums[i, j] - (mixed[i, j] + mixed[j, i]), mixed[j, i] - mixed[i, j])
+
+
 @kernel
-def _combine(sums: Array, mixed: Array) -> None:
+def _amplitudes(sums: Array, mixed: Array, out: Array) -> None:
     for i in range(len(sums)):
         for j in range(len(sums)):
-            both = mixed[i, j] + mixed[j, i]
-            apart = mixed[i, j] - mixed[j, i]
-            sums[i, j] = (sums[i, j] - both) ** 2 + apart**2
+            out[i, j] = _amplitude(sums, mixed, i, j)
+
+
+@kernel
+def _squared_moduli(sums: Array, mixed: Array) -> None:
+    for i in range(len(sums)):
+        for j in range(len(sums)):
+            amplitude = _amplitude(sums, mixed, i, j)
+            sums[i, j] = amplitude.real**2 + amplitude.imag**2
 
 
 @kernel

@@ -27,6 +27,7 @@ from random_circuits import random_circuit
 from qenc_cli import InputError, statevectors
 from qenc_cli.engine import measures
 from qenc_cli.engine.lowering import Channel
+from qenc_cli.engine.measures import inner_products
 from qenc_cli.engine.noisy import NoisyProgram
 from qenc_cli.engine.program import Program
 
@@ -195,3 +196,9 @@ def test_refusals_name_the_cause():
         statevectors(zz_feature_map(2), [[0.0, np.nan]])
     with pytest.raises(InputError, match="at most 12 qubits"):
         NoisyProgram(QuantumCircuit(13), [0], [])
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (7, 16), (33, 512)], ids=str)
+def test_inner_products_are_the_complex_matrix_product(shape):
+    states = np.random.default_rng(0).normal(size=(*shape, 2)) @ [1, 1j]
+    np.testing.assert_allclose(inner_products(states), states @ states.conj().T, atol=1e-10)
