@@ -14,8 +14,10 @@ _HOMES = {
     "InputError": "errors",
     "QuClassiClassifier": "models.estimators",
     "QuantumKernelClassifier": "models.estimators",
+    "QuantumKernelRegressor": "models.regressors",
     "RunError": "errors",
     "VariationalClassifier": "models.estimators",
+    "VariationalRegressor": "models.regressors",
     "expressibility": "analysis.expressibility",
     "load": "results.snapshot",
     "run": "study.runner",
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from qenc_cli.models.estimators import QuClassiClassifier as QuClassiClassifier
     from qenc_cli.models.estimators import VariationalClassifier as VariationalClassifier
     from qenc_cli.models.fidelity_kernel import FidelityKernel as FidelityKernel
+    from qenc_cli.models.regressors import QuantumKernelRegressor as QuantumKernelRegressor
+    from qenc_cli.models.regressors import VariationalRegressor as VariationalRegressor
     from qenc_cli.results.snapshot import load as load
     from qenc_cli.study.runner import run as run
 else:

@@ -21,6 +21,15 @@ def codes_of(values: Array) -> Array:
     return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
 
 
+def halves(y: Array) -> Array:
+    """Numbers as two classes, low and high, each of at least two rows if there are four."""
+    median = np.median(y)
+    is_high = min(y > median, y >= median, key=lambda side: abs(side.mean() - 0.5))
+    if min(is_high.sum(), (~is_high).sum()) < 2:
+        is_high = 2 * np.argsort(np.argsort(y, kind="stable")) >= len(y)
+    return is_high.astype(int)
+
+
 def _pairs(codes: Array) -> float:
     sizes = np.bincount(codes)
     return float(sizes @ (sizes - 1.0) / 2)

@@ -1,11 +1,11 @@
-"""Names of classes and categories: which spellings are one name, and in what order names stand."""
+"""Labels and categories: which spellings are one name, their order, and a number's scale."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from qenc_cli.arrays import Array
+from qenc_cli.arrays import Array, Arrays
 
 # Other spellings are slips if they have at most this share of the rows, or this many rows.
 _SLIP_SHARE = 0.05
@@ -49,3 +49,21 @@ def in_order(names: Iterable[str]) -> list[str]:
 def encode_labels(labels: Array) -> tuple[Array, list[str]]:
     values, y = np.unique(labels, return_inverse=True)
     return y, [number_text(value) for value in values]
+
+
+def fit_label_scale(y: Array) -> Arrays:
+    """Models learn standardised numbers, so that no default depends on the label's units."""
+    return {
+        "label_mean": np.array(y.mean()),
+        "label_spread": np.array(y.std() if np.ptp(y) else 1.0),
+    }
+
+
+def standardised(fitted: Arrays, y: Array) -> Array:
+    """Classes have no scale, and stay as they are."""
+    return (y - fitted["label_mean"]) / fitted["label_spread"] if "label_mean" in fitted else y
+
+
+def in_label_units(fitted: Arrays, y: Array) -> Array:
+    """The inverse of `standardised`."""
+    return y * fitted["label_spread"] + fitted["label_mean"] if "label_mean" in fitted else y

@@ -1,6 +1,6 @@
 """Which rows train and which test, for a seed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from qenc_cli.errors import InputError, suggest
 
 _TEST_SHARE = 0.3
 _LEAST_TO_TRAIN = 2
+_LEAST_NUMBERS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Row numbers in the table. `y` is every row's position in `classes`, or −1."""
+    """Row numbers in the table. `y` is every row's position in `classes`, −1, or its number."""
 
     classes: list[str]
     y: Array
@@ -135,10 +136,35 @@ def _at_most(size: float | None, whole: int) -> int | None:
 def split(table: Table, settings: Data, seed: int) -> Split:
     chosen = _chosen_classes(table, settings)
     classes = [table.classes[code] for code in chosen]
-    title = f"`{settings.title}`"
     codes = np.full(len(table.classes), -1)
     codes[chosen] = range(len(chosen))
-    y = codes[table.y]
+    return _stratified(table, codes[table.y], classes, settings, seed)
+
+
+def split_numbers(table: Table, settings: Data, seed: int) -> Split:
+    """At random, as if all rows were of one class."""
+    y = table.y[: table.test_from][: settings.first]
+    if settings.classes:
+        raise InputError(
+            f"`classes` must pick among classes, but the label of `{settings.title}` is a number. "
+            "Remove it."
+        )
+    if len(y) < _LEAST_NUMBERS or not np.ptp(y):
+        raise InputError(
+            f"`{settings.title}` must have at least {_LEAST_NUMBERS} rows, and a label that varies "
+            f"among them, but has {len(y):,} with {len(np.unique(y)):,} distinct."
+        )
+    if table.groups is not None and not np.ptp(table.groups[: len(y)]) and not table.test_from:
+        raise InputError(
+            f"`{settings.title}` must have at least two groups, but has one. Name another column "
+            "in `groups`, or write `groups: none`."
+        )
+    drawn = _stratified(table, np.zeros(len(table.y), int), ["all"], settings, seed)
+    return replace(drawn, classes=[], y=table.y)
+
+
+def _stratified(table: Table, y: Array, classes: list[str], settings: Data, seed: int) -> Split:
+    title = f"`{settings.title}`"
     file_rows = np.arange(table.test_from or len(y))
     first = file_rows[: settings.first]
     pool = first[y[first] >= 0]

@@ -1,1 +1,1 @@
-"""Classifiers on encoded data, and classical baselines."""
+"""Models of encoded data, and classical baselines."""

@@ -19,10 +19,9 @@ from qenc_cli.models.network import at_epoch
 from qenc_cli.models.tasks import Folds
 from qenc_cli.models.trained import SECONDS_A_STEP
 
-# The ridge classifier that stands for the model in epochs.csv.
+# The ridge regression that stands for the model in epochs.csv.
 _PROBE_ROWS = 64
 _PROBE_RIDGE = 0.3
-_LEAST_PROBABILITY = 0.01
 
 
 class Aligned(Model[S]):
@@ -76,20 +75,19 @@ class Aligned(Model[S]):
         return [np.sum([next(scores) for _ in its_folds], axis=0) for its_folds in folds]
 
     def by_epoch(self, fit: Arrays, X: Array) -> Decision:
-        """Of a ridge classifier on the kernel, since fitting the model each epoch would be slow."""
+        """Of ridge regression on the kernel, since fitting the model each epoch would be slow."""
         y = fit["probe_y"]
-        n_classes = self.task.n_outputs
-        targets = np.eye(n_classes)[y] - 1 / n_classes
+        targets = self.task.targets(y)
+        mean = np.average(targets, axis=0, weights=self.sample_weight(y))
         ridge = np.diag(_PROBE_RIDGE / self.sample_weight(y))
         rows = np.vstack([fit["probe_X"], X])
         epochs = []
         for epoch in range(len(fit[HISTORY])):
             values = self.values(at_epoch(fit, epoch), rows)
             gram = IDEAL.run([Request(self._kernel, values, values[: len(y)])])[0][..., 0]
-            epochs.append(gram[len(y) :] @ np.linalg.solve(gram[: len(y)] + ridge, targets))
-        scores = np.array(epochs) + 1 / n_classes
-        clipped = scores.clip(_LEAST_PROBABILITY)
-        return scores, clipped / clipped.sum(axis=2, keepdims=True)
+            duals = np.linalg.solve(gram[: len(y)] + ridge, targets - mean)
+            epochs.append(gram[len(y) :] @ duals)
+        return self.task.decision(np.array(epochs) + mean)
 
     def require_trainable(self, n_train: int) -> None:
         require_dense(self._kernel)

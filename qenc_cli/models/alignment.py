@@ -36,41 +36,43 @@ def batch_rows(training: Training, n_train: int) -> int:
 
 
 @kernel
-def _misalignment(gram: Array, y: Array, shares: Array, means: Array, slopes: Array) -> float:
-    n = len(y)
-    total = purity = cubes = 0.0
+def _misalignment(gram: Array, ideal: Array, means: Array, slopes: Array) -> float:
+    n = len(gram)
+    total = 0.0
     for i in range(n):
         mean = 0.0
         for j in range(n):
             mean += gram[i, j]
         means[i] = mean / n
         total += mean / n**2
-        purity += shares[i] / n
-        cubes += shares[i] ** 2 / n
-    product = squares = 0.0
+    product = squares = ideal_squares = 0.0
     for i in range(n):
         for j in range(n):
             centred = gram[i, j] - means[i] - means[j] + total
-            product += centred * (y[i] == y[j])
+            product += centred * ideal[i, j]
             squares += centred * centred
-    # A constant kernel, or a batch of one class, has no direction to learn from.
-    if squares < 1e-18 or shares[0] == 1:
+            ideal_squares += ideal[i, j] * ideal[i, j]
+    # A constant kernel, or a batch of one label, has no direction to learn from.
+    if squares < 1e-18 or ideal_squares < 1e-18:
         return 1.0
-    scale = 1 / (n * math.sqrt(squares * (purity - 2 * cubes + purity**2)))
+    scale = 1 / math.sqrt(squares * ideal_squares)
     along = product / squares
     for i in range(n):
         for j in range(n):
             centred = gram[i, j] - means[i] - means[j] + total
-            target = (y[i] == y[j]) - shares[i] - shares[j] + purity
-            slopes[i, j] = scale * (along * centred - target)
+            slopes[i, j] = scale * (along * centred - ideal[i, j])
     return 1 - scale * product
 
 
-def misalignment(gram: Array, y: Array) -> tuple[float, Array]:
-    """1 − the centred alignment of a symmetric kernel with the classes, and its derivatives."""
+def misalignment(gram: Array, targets: Array) -> tuple[float, Array]:
+    """1 − the centred alignment of a symmetric kernel with `targets`, and its derivatives.
+
+    `targets` are the labels as their task writes them, (rows, outputs).
+    """
     slopes = np.zeros(gram.shape)
-    shares = np.bincount(y)[y] / len(y)
-    return _misalignment(np.ascontiguousarray(gram), y, shares, np.empty(len(y)), slopes), slopes
+    centred = targets - targets.mean(axis=0)
+    means = np.empty(len(gram))
+    return _misalignment(np.ascontiguousarray(gram), centred @ centred.T, means, slopes), slopes
 
 
 @lru_cache(64)
@@ -83,7 +85,7 @@ class Misalignment:
     """The loss of each learner's batch. Its gradient is adjoint, by the shift rule or by SPSA."""
 
     encoded: EncodedRows
-    y: Array
+    targets: Array
     question: Overlap
     backend: Backend
     streams: Sequence[np.random.Generator]
@@ -93,7 +95,7 @@ class Misalignment:
         return replace(self, streams=[self.streams[learner]])
 
     def _loss(self, gram: Array, rows: Array) -> tuple[float, Array]:
-        return misalignment(gram, self.y[rows])
+        return misalignment(gram, self.targets[rows])
 
     def __call__(self, weights: Array, rows: Array, shares: Array) -> Array:
         requests = {}
@@ -163,8 +165,8 @@ def align(
     encoded = EncodedRows.of(encoding, fits, training_sets)
     seeds = [data.seed for data in training_sets]
     streams = [stream(seed, "alignment shots") for seed in seeds]
-    y = np.concatenate([data.y for data in training_sets]).astype(np.int64)
-    loss = Misalignment(encoded, y, question, backend, streams, training.optimizer == "spsa")
+    targets = task.targets(np.concatenate([data.y for data in training_sets]))
+    loss = Misalignment(encoded, targets, question, backend, streams, training.optimizer == "spsa")
     sizes = [batch_rows(training, len(data.y)) for data in training_sets]
     history = train_decayed(loss, learners, encoded.start(seeds), encoded.penalty, training, sizes)
     return [fit | {HISTORY: history[:, index].copy()} for index, fit in enumerate(fits)]

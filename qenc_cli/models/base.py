@@ -15,14 +15,14 @@ from qenc_cli.execution.solvers import state_size
 from qenc_cli.models.tasks import Folds, LearningTask
 
 S = TypeVar("S", bound=ModelSettings)
-# The scores that pick each row's class, and its class probabilities.
+# The scores that pick each row's class or are its number, and its class probabilities.
 Decision = tuple[Array, Array]
 SECONDS_A_CALL = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """`y` counts classes from 0, and every class occurs.
+    """`y` counts classes from 0, and every class occurs; or it holds standardised numbers.
 
     With `keep_scale`, the user chose how `X` is scaled, and an encoding changes that only if it
     must.
@@ -82,7 +82,7 @@ class Model(ABC, Generic[S]):
 
     @abstractmethod
     def request(self, fit: Arrays, X: Array) -> Request | None:
-        """What must be measured to classify these rows; nothing, for a baseline."""
+        """What must be measured to predict these rows; nothing, for a baseline."""
 
     @abstractmethod
     def decode(self, fit: Arrays, answer: Array, shots: int | None) -> Decision:
@@ -119,7 +119,7 @@ class Model(ABC, Generic[S]):
         return 1
 
     def circuits_a_row(self, n_train: int) -> int:
-        """At most how many circuits a device runs to classify one row."""
+        """At most how many circuits a device runs to predict one row."""
         return self.right_rows(n_train) * len(self.question.experiments) if self.question else 0
 
     def training_circuits(self, n_train: int) -> tuple[int, int]:

@@ -11,7 +11,6 @@ from qenc_cli.encodings.trainable import LinearMap
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.layers import Backward, Layer
 from qenc_cli.models.base import Decision, TrainingSet
-from qenc_cli.models.heads import Linear
 from qenc_cli.models.network import HEAD_HISTORY, Network
 from qenc_cli.models.trained import SECONDS_A_STEP, Refitted
 
@@ -35,7 +34,7 @@ class ClassicalHead(Refitted[schema.ClassicalHead]):
             n_columns=n_features,
             penalty=_PENALTY * self.settings.penalty,
         )
-        head = Linear.trained_by(self.training, angles, self.task.n_outputs)
+        head = self.task.head(self.training, angles)
         return Network(linear, (1, 0), head, self.task, self.training)
 
     def fit(self, training_sets: Sequence[TrainingSet], backend: Backend) -> list[Arrays]:
@@ -47,8 +46,7 @@ class ClassicalHead(Refitted[schema.ClassicalHead]):
     def decode(self, fit: Arrays, answer: Array, shots: int | None) -> Decision:
         network = self._network(answer.shape[1])
         outputs = np.tanh(network.encoding.values(answer, fit))
-        probabilities = network.head.probabilities(outputs, fit[HEAD_HISTORY][-1])
-        return probabilities, probabilities
+        return network.head.decide(outputs, fit[HEAD_HISTORY][-1])
 
     def fit_seconds(self, n_train: int, n_sets: int) -> float:
         steps = self.training.epochs * n_train / self.training.batch(n_train)
@@ -56,3 +54,4 @@ class ClassicalHead(Refitted[schema.ClassicalHead]):
 
 
 build = ClassicalHead
+build_regressor = ClassicalHead

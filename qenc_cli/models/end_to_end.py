@@ -58,7 +58,7 @@ class EncodedRows:
 
 @dataclass(frozen=True, eq=False)
 class EndToEnd:
-    """How likely each row's class is, and the gradient of a loss of that.
+    """How each row comes out, as the head judges it, and the gradient of a loss of that.
 
     The circuit's weights are `shape`: one vector, or one for each class.
     """
@@ -96,8 +96,8 @@ class EndToEnd:
             chosen = rows[learners, None, batch]
             values = self.encoded.values(encoding, chosen)
             outputs = self.layer.answers(values, circuit, shares[learners, batch] > 0)
-            classes = self.head.probabilities(outputs, head)
-            out[learners, :, batch] = np.take_along_axis(classes, self.y[chosen, None], 3)[..., 0]
+            predicted = self.head.predict(outputs, head)
+            out[learners, :, batch] = self.head.against(predicted, self.y[chosen])
         return out
 
     def gradient(self, weights: Array, rows: Array, shares: Array, slope: Slope) -> Array:
@@ -106,10 +106,10 @@ class EndToEnd:
             encoding, circuit, head = self.split(weights[block[0]])
             values = self.encoded.values(encoding, rows[block])
             outputs, backward = self.layer.forward(values, circuit, shares[block] > 0)
-            classes = self.head.probabilities(outputs, head)
-            is_right = self.y[rows[block], None] == np.arange(classes.shape[2])
-            right = classes[is_right].reshape(shares[block].shape)
-            pull = (shares[block] * slope(right) * right)[..., None] * (is_right - classes)
+            predicted = self.head.predict(outputs, head)
+            y = self.y[rows[block]]
+            pull = shares[block] * slope(self.head.against(predicted, y))
+            pull = self.head.in_scores(predicted, y, pull)
             in_outputs, in_head = self.head.pull_back(outputs, head, pull)
             in_values, in_circuit = backward(in_outputs)
             in_encoding = self.encoded.pull_back(rows[block], in_values)

@@ -1,5 +1,6 @@
 """The models as scikit-learn estimators. They fit and predict with the code that studies run."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -22,12 +23,12 @@ from qenc_cli.execution.standalone import DeviceLike, announce, backend_for
 from qenc_cli.models.base import Model, TrainingSet
 from qenc_cli.models.circuit_grids import allow_circuits_in_grids
 from qenc_cli.models.registry import build_model
-from qenc_cli.models.tasks import Classification
+from qenc_cli.models.tasks import Classification, LearningTask
 
 allow_circuits_in_grids()
 
 
-class _Classifier(ClassifierMixin, BaseEstimator):
+class Estimator(BaseEstimator, ABC):
     _name: str
     # Estimators that were pickled before these existed still predict.
     device: DeviceLike = None
@@ -54,18 +55,21 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         model = MODEL.single({"name": self._name, **options})
         return Recipe(ENCODING.single(encoding), model, TRAINING.single(training))
 
+    @abstractmethod
+    def _task(self) -> LearningTask: ...
+
+    @abstractmethod
+    def _fit_labels(self, labels: Array) -> Array:
+        """Check and note the labels, and return them as models take them."""
+
     def _model(self) -> Model[Any]:
-        task = Classification(tuple(map(str, self.classes_)))
-        return build_model(self.recipe_, self.n_features_in_, task)
+        return build_model(self.recipe_, self.n_features_in_, self._task())
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to real features `X`, (rows, features), and their labels `y`, (rows,)."""
         require_real(X, "`X`")
         x, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError("`y` must have at least two classes, but has only one class.")
+        codes = self._fit_labels(labels)
         seed = self.random_state
         self.seed_ = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
         self.recipe_ = self._recipe()
@@ -90,6 +94,18 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         announce(backend, request.question, len(x), circuits)
         answer = backend.run([replace(request, rng=stream(self.seed_, "shots"))])[0]
         return model.decode(self.fitted_, answer, backend.shots)
+
+
+class _Classifier(ClassifierMixin, Estimator):
+    def _task(self) -> LearningTask:
+        return Classification(tuple(map(str, self.classes_)))
+
+    def _fit_labels(self, labels: Array) -> Array:
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("`y` must have at least two classes, but has only one class.")
+        return codes
 
     def predict(self, X: ArrayLike) -> Array:
         scores = self._decide(X)[0]

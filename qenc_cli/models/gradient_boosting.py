@@ -2,20 +2,23 @@
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
 from qenc_cli.arrays import Array, Arrays
 from qenc_cli.config.models import GradientBoosting
 from qenc_cli.models import trees
 from qenc_cli.models.base import SECONDS_A_CALL, Decision
+from qenc_cli.models.heads import as_decision
 from qenc_cli.models.on_features import Examples, OnFeatures
 
 _SECONDS_A_ROW = 2e-6
 
 
 class BoostedTrees(OnFeatures[GradientBoosting]):
+    estimator = GradientBoostingClassifier
+
     def learn(self, settings: GradientBoosting, examples: Examples) -> Arrays:
-        model = GradientBoostingClassifier(
+        model = self.estimator(
             n_estimators=settings.trees,
             init="zero",
             max_features="sqrt",
@@ -42,4 +45,12 @@ class BoostedTrees(OnFeatures[GradientBoosting]):
         return self.settings.trees * a_round * (SECONDS_A_CALL / 2 + n_train * _SECONDS_A_ROW)
 
 
+class BoostedRegression(BoostedTrees):
+    estimator = GradientBoostingRegressor
+
+    def decide(self, fit: Arrays, X: Array) -> Decision:
+        return as_decision(trees.leaf_values(fit, X).sum(axis=1))
+
+
 build = BoostedTrees
+build_regressor = BoostedRegression

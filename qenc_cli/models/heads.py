@@ -1,7 +1,8 @@
-"""From what a circuit gives for a row to the probabilities of its classes."""
+"""From what a circuit gives for a row to the probabilities of its classes, or to its number."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -25,11 +26,26 @@ class Head(ABC):
         return np.zeros(self.size)
 
     @abstractmethod
-    def probabilities(self, outputs: Array, weights: Array) -> Array: ...
+    def predict(self, outputs: Array, weights: Array) -> Array:
+        """(…, rows, the task's outputs): by default, the probabilities of the classes."""
+
+    def decide(self, outputs: Array, weights: Array) -> tuple[Array, Array]:
+        """A model's scores and probabilities."""
+        probabilities = self.predict(outputs, weights)
+        return probabilities, probabilities
+
+    def against(self, predicted: Array, y: Array) -> Array:
+        """What each row's loss is a function of: the probability of its class."""
+        return np.take_along_axis(predicted, y[..., None], -1)[..., 0]
+
+    def in_scores(self, predicted: Array, y: Array, pull: Array) -> Array:
+        """The gradient in the classes' log scores, from that in what `against` gives."""
+        is_right = y[..., None] == np.arange(predicted.shape[-1])
+        return (pull * self.against(predicted, y))[..., None] * (is_right - predicted)
 
     @abstractmethod
     def pull_back(self, outputs: Array, weights: Array, pull: Array) -> tuple[Array, Array]:
-        """The gradient in the outputs and the weights, from that in the classes' log scores."""
+        """The gradient in the outputs and the weights, from what `in_scores` gives."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +57,7 @@ class Shares(Head):
 
     least: float
 
-    def probabilities(self, outputs: Array, weights: Array) -> Array:
+    def predict(self, outputs: Array, weights: Array) -> Array:
         lifted = outputs.clip(0) + self.least
         return lifted / lifted.sum(axis=-1, keepdims=True)
 
@@ -57,30 +73,33 @@ class Linear(Head):
     """
 
     n_inputs: int
-    n_classes: int
+    n_outputs: int
     gain: float
+    full_gain: ClassVar[float] = 8.0
 
     @classmethod
-    def trained_by(cls, training: Training, n_inputs: int, n_classes: int) -> "Linear":
+    def trained_by(cls, training: Training, n_inputs: int, n_outputs: int) -> Self:
         # These two probe the weights themselves, and would step too far at the full gain.
-        return cls(
-            n_inputs, n_classes, 4.0 if training.optimizer in ("original", "cobyla") else 8.0
-        )
+        probes = training.optimizer in ("original", "cobyla")
+        return cls(n_inputs, n_outputs, cls.full_gain / 2 if probes else cls.full_gain)
 
     @property
     def size(self) -> int:
-        return (1 + self.n_inputs) * self.n_classes
+        return (1 + self.n_inputs) * self.n_outputs
 
     @property
     def penalty(self) -> Array:
-        return _PENALTY * self.gain**2 * (np.arange(self.size) >= self.n_classes)
+        return _PENALTY * self.gain**2 * (np.arange(self.size) >= self.n_outputs)
 
     def _matrix(self, weights: Array) -> Array:
-        return self.gain * weights.reshape(*weights.shape[:-1], -1, self.n_classes)
+        return self.gain * weights.reshape(*weights.shape[:-1], -1, self.n_outputs)
 
-    def probabilities(self, outputs: Array, weights: Array) -> Array:
+    def scores(self, outputs: Array, weights: Array) -> Array:
         matrix = self._matrix(weights)
-        scores = matrix[..., :1, :] + outputs @ matrix[..., 1:, :]
+        return matrix[..., :1, :] + outputs @ matrix[..., 1:, :]
+
+    def predict(self, outputs: Array, weights: Array) -> Array:
+        scores = self.scores(outputs, weights)
         odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
         return odds / odds.sum(axis=-1, keepdims=True)
 
@@ -88,3 +107,26 @@ class Linear(Head):
         slopes = [pull.sum(axis=-2, keepdims=True), outputs.swapaxes(-1, -2) @ pull]
         in_outputs = pull @ self._matrix(weights)[..., 1:, :].swapaxes(-1, -2)
         return in_outputs, self.gain * np.concatenate(slopes, axis=-2).reshape(weights.shape)
+
+
+class Affine(Linear):
+    """A number: a trained scale for each output, and a bias. Its loss is of the residual."""
+
+    full_gain = 2.0
+
+    def predict(self, outputs: Array, weights: Array) -> Array:
+        return self.scores(outputs, weights)
+
+    def decide(self, outputs: Array, weights: Array) -> tuple[Array, Array]:
+        return as_decision(self.scores(outputs, weights))
+
+    def against(self, predicted: Array, y: Array) -> Array:
+        return predicted[..., 0] - y
+
+    def in_scores(self, predicted: Array, y: Array, pull: Array) -> Array:
+        return pull[..., None]
+
+
+def as_decision(numbers: Array) -> tuple[Array, Array]:
+    """Predicted numbers, (…, rows, 1), as scores. There are no classes to have probabilities."""
+    return numbers, numbers[..., :0]

@@ -1,12 +1,13 @@
-"""Logistic regression."""
+"""Logistic regression, or for numbers ridge regression."""
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from qenc_cli.arrays import Array, Arrays
 from qenc_cli.config.models import Logistic
 from qenc_cli.models.base import Decision
+from qenc_cli.models.heads import as_decision
 from qenc_cli.models.on_features import Examples, OnFeatures
 
 _MOST_ITERATIONS = 500
@@ -47,4 +48,14 @@ def _is_at_minimum(model: LogisticRegression, X: Array, y: Array, sample_weight:
     return bool(abs(gradient).max() <= _MOST_GRADIENT)
 
 
+class RidgeModel(OnFeatures[Logistic]):
+    def learn(self, settings: Logistic, examples: Examples) -> Arrays:
+        model = Ridge(alpha=1 / settings.C).fit(examples.X, examples.y)
+        return {"weights": np.r_[model.coef_, model.intercept_][None]}
+
+    def decide(self, fit: Arrays, X: Array) -> Decision:
+        return as_decision(X @ fit["weights"][:, :-1].T + fit["weights"][:, -1])
+
+
 build = LogisticModel
+build_regressor = RidgeModel

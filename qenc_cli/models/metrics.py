@@ -3,7 +3,7 @@
 They equal scikit-learn's and SciPy's, whose checks take longer than a whole epoch here.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -17,11 +17,37 @@ def balanced_accuracy(y: Array, predicted: Array) -> Array:
     return ((predicted == y) / counts[y]).sum(axis=-1) / np.count_nonzero(counts)
 
 
-def first_within_error(accuracies: Sequence[float], rows: int) -> int:
+def r2(y: Array, predicted: Array) -> Array:
+    """Where all labels are equal it has no value, and is 0."""
+    errors = ((predicted - y) ** 2).mean(axis=-1)
+    return 1 - errors / y.var() if np.ptp(y) else 0 * errors
+
+
+def of_numbers(y: Array, predicted: Array) -> Arrays:
+    errors = abs(predicted - y)
+    return {
+        "r2": r2(y, predicted),
+        "rmse": np.sqrt((errors**2).mean(axis=-1)),
+        "mae": errors.mean(axis=-1),
+    }
+
+
+def accuracy_error(score: float, rows: int) -> float:
+    return (score * (1 - score) / rows) ** 0.5
+
+
+def r2_error(score: float, rows: int) -> float:
+    """The standard error of R², if labels and errors are normal."""
+    return 2 * (1 - score) * (max(0, score) / rows) ** 0.5
+
+
+def first_within_error(
+    scores: Sequence[float], rows: int, error: Callable[[float, int], float] = accuracy_error
+) -> int:
     """The first within one standard error of the best, which is partly the luckiest."""
-    best = max(accuracies)
-    enough = best - (best * (1 - best) / rows) ** 0.5
-    return next(epoch for epoch, accuracy in enumerate(accuracies) if accuracy >= enough)
+    best = max(scores)
+    enough = best - error(best, rows)
+    return next(position for position, score in enumerate(scores) if score >= enough)
 
 
 def basic(y: Array, predicted: Array, probabilities: Array) -> Arrays:

@@ -2,11 +2,12 @@
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.neural_network import MLPClassifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from qenc_cli.arrays import Array, Arrays
 from qenc_cli.config.models import Mlp
 from qenc_cli.models.base import Decision
+from qenc_cli.models.heads import as_decision
 from qenc_cli.models.on_features import Examples, OnFeatures
 
 _HIDDEN = 64
@@ -16,12 +17,14 @@ _SECONDS_A_ROW = 3e-4
 
 
 class Network(OnFeatures[Mlp]):
+    estimator = MLPClassifier
+
     def learn(self, settings: Mlp, examples: Examples) -> Arrays:
         mean = examples.X.mean(axis=0)
         # One spread for all, so that components keep their proportions.
         spread = float(np.sqrt(examples.X.var(axis=0).mean())) or 1.0
-        model = MLPClassifier(
-            (_HIDDEN,),
+        model = self.estimator(
+            hidden_layer_sizes=(_HIDDEN,),
             solver="lbfgs",
             alpha=1 / settings.C,
             max_iter=_ITERATIONS,
@@ -37,9 +40,7 @@ class Network(OnFeatures[Mlp]):
         }
 
     def decide(self, fit: Arrays, X: Array) -> Decision:
-        scores = (X @ fit["hidden"] + fit["hidden_bias"]).clip(0) @ fit["output"] + fit[
-            "output_bias"
-        ]
+        scores = _outputs(fit, X)
         # Two classes share one output.
         scores = np.hstack([0 * scores, scores]) if scores.shape[1] == 1 else scores
         return scores, softmax(scores, axis=1)
@@ -51,4 +52,17 @@ class Network(OnFeatures[Mlp]):
         return n_train * _SECONDS_A_ROW
 
 
+class RegressionNetwork(Network):
+    estimator = MLPRegressor
+
+    def decide(self, fit: Arrays, X: Array) -> Decision:
+        return as_decision(_outputs(fit, X))
+
+
+def _outputs(fit: Arrays, X: Array) -> Array:
+    hidden = (X @ fit["hidden"] + fit["hidden_bias"]).clip(0)
+    return hidden @ fit["output"] + fit["output_bias"]
+
+
 build = Network
+build_regressor = RegressionNetwork

@@ -82,3 +82,4 @@ class Qcnn(Variational[schema.Qcnn]):
 
 
 build = Qcnn
+build_regressor = Qcnn

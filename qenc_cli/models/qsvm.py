@@ -1,4 +1,4 @@
-"""A support vector machine on a quantum kernel."""
+"""A support vector machine on a quantum kernel, or for numbers ridge regression on it."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,10 +14,10 @@ from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.outcomes import roughly_sampled
 from qenc_cli.execution.questions import Overlap, Request
-from qenc_cli.models import svc
+from qenc_cli.models import ridge, svc
 from qenc_cli.models.base import SECONDS_A_CALL, Decision, Model, TrainingSet, measure
 from qenc_cli.models.limits import MAX_KERNEL_ROWS
-from qenc_cli.models.svm import RbfSvm
+from qenc_cli.models.svm import RbfRidge, RbfSvm
 from qenc_cli.models.tasks import Folds, LearningTask
 
 
@@ -40,11 +40,14 @@ class KernelMachine(Model[Qsvm]):
         measured = [answer[..., 0] for answer in measure(requests, training_sets, backend)]
         return measured if backend.is_exact else list(map(svc.positive_semidefinite, measured))
 
+    def solve(self, gram: Array, y: Array, c: float, calibrate: bool) -> Arrays:
+        return svc.fit(gram, y, self.sample_weight(y), c, calibrate)
+
     def fit(self, training_sets: Sequence[TrainingSet], backend: Backend) -> list[Arrays]:
         fits = []
         for train, gram in zip(training_sets, self.grams(training_sets, backend), strict=True):
             fit = self.fit_encoding(train)
-            fit |= svc.fit(gram, train.y, self.sample_weight(train.y), self.settings.C, True)
+            fit |= self.solve(gram, train.y, self.settings.C, calibrate=True)
             fits.append(fit | {"vectors": self.values(fit, train.X[fit["support"]])})
         return fits
 
@@ -78,16 +81,15 @@ class KernelMachine(Model[Qsvm]):
         variants: Sequence[Qsvm],
         sample: Callable[[Array], Array] = np.asarray,
     ) -> Array:
-        """Fitted on `gram`; the left-out rows are classified by a `sample` of `measured`."""
+        """Fitted on `gram`; the left-out rows are predicted from a `sample` of `measured`."""
         scores = np.zeros((len(variants), len(y), self.task.n_outputs))
         for kept, left_out in folds:
             inner = gram[kept].take(kept, axis=1)
             outer = measured[left_out]
-            sample_weight = self.sample_weight(y[kept])
             for index, variant in enumerate(variants):
-                machine = svc.fit(inner, y[kept], sample_weight, variant.C, False)
+                machine = self.solve(inner, y[kept], variant.C, calibrate=False)
                 kernel = sample(outer.take(kept[machine["support"]], axis=1))
-                scores[index, left_out] = svc.decide(machine, kernel)[0]
+                scores[index, left_out] = self.decode(machine, kernel[..., None], None)[0]
         return scores
 
     def require_trainable(self, n_train: int) -> None:
@@ -109,6 +111,24 @@ class KernelMachine(Model[Qsvm]):
         return SECONDS_A_CALL + n_train**2 * svc.SECONDS_A_PAIR + states
 
 
+class KernelRidge(KernelMachine):
+    def solve(self, gram: Array, y: Array, c: float, calibrate: bool) -> Arrays:
+        return ridge.fit(gram, y, c)
+
+    def decode(self, fit: Arrays, answer: Array, shots: int | None) -> Decision:
+        return ridge.decide(fit, answer[..., 0])
+
+    def fit_seconds(self, n_train: int, n_sets: int) -> float:
+        return super().fit_seconds(n_train, n_sets) + n_train**3 * ridge.SECONDS_A_TRIPLE
+
+
 def build(settings: Qsvm, encoding: Encoding, training: Training, task: LearningTask) -> Model[Any]:
     kind = RbfSvm if settings.kernel == "projected" else KernelMachine
+    return kind(settings, encoding, training, task)
+
+
+def build_regressor(
+    settings: Qsvm, encoding: Encoding, training: Training, task: LearningTask
+) -> Model[Any]:
+    kind = RbfRidge if settings.kernel == "projected" else KernelRidge
     return kind(settings, encoding, training, task)

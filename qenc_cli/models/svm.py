@@ -1,16 +1,17 @@
-"""A support vector machine with an RBF kernel."""
+"""A support vector machine with an RBF kernel, or for numbers ridge regression with that kernel."""
 
 import numpy as np
 
-from qenc_cli.arrays import Array, Arrays
+from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.models import Qsvm, Svm
 from qenc_cli.execution.backends.base import Backend
-from qenc_cli.models import svc
+from qenc_cli.models import ridge, svc
 from qenc_cli.models.base import Decision
 from qenc_cli.models.on_features import Examples, OnFeatures, squared_distances
 
 # Up to here a Gram matrix from BLAS is quicker than libsvm's own kernel, and small enough.
 _MOST_FOR_GRAM = 4000
+_LANDMARKS = 1000
 
 
 def rbf_width(X: Array) -> float:
@@ -44,4 +45,21 @@ class RbfSvm(OnFeatures[Svm | Qsvm]):
         return super().predict_seconds(rows, n_train, backend) + kernel
 
 
+class RbfRidge(RbfSvm):
+    def learn(self, settings: Svm | Qsvm, examples: Examples) -> Arrays:
+        X = examples.X
+        gamma = settings.gamma * rbf_width(X)
+        if len(X) <= _MOST_FOR_GRAM:
+            machine = ridge.fit(rbf_kernel(X, X, gamma), examples.y, settings.C)
+        else:
+            support = stream(0, "landmarks").choice(len(X), _LANDMARKS, replace=False)
+            kernel = rbf_kernel(X, X[support], gamma)
+            machine = ridge.fit_on_landmarks(kernel, support, examples.y, settings.C)
+        return machine | {"vectors": X[machine["support"]], "gamma": np.array(gamma)}
+
+    def decide(self, fit: Arrays, X: Array) -> Decision:
+        return ridge.decide(fit, rbf_kernel(X, fit["vectors"], fit["gamma"]))
+
+
 build = RbfSvm
+build_regressor = RbfRidge

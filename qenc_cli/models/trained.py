@@ -136,8 +136,7 @@ class TrainedModel(Refitted[S]):
 
     def decode(self, fit: Arrays, answer: Array, shots: int | None) -> Decision:
         if self.head.size:
-            probabilities = self.head.probabilities(answer[:, 0], fit[HEAD_HISTORY][-1])
-            return probabilities, probabilities
+            return self.head.decide(answer[:, 0], fit[HEAD_HISTORY][-1])
         classes = self.task.n_outputs
         measured = answer.reshape(len(answer), -1, classes).clip(0)
         # An estimate of zero means "too small to see", and must not cost an infinite loss. This

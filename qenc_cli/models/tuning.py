@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from math import inf
 from typing import Any, Protocol
 
 from qenc_cli.arrays import Array, stream
@@ -13,8 +14,7 @@ from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.execution.backends.base import with_shots
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.models.base import Model, TrainingSet
-from qenc_cli.models.class_means import ClassMeans
-from qenc_cli.models.registry import build_model
+from qenc_cli.models.registry import build_model, builder
 from qenc_cli.models.tasks import Folds, LearningTask
 
 # Candidates that differ only in these share their circuits' answers.
@@ -35,7 +35,7 @@ class Choice:
     """The best candidate so far, with its score on the left-out rows."""
 
     candidate: Candidate
-    score: float = -1.0
+    score: float = -inf
     tried: list[Candidate] = field(default_factory=list)
 
 
@@ -47,7 +47,8 @@ def validation_score(task: LearningTask, train: TrainingSet, scores: Array) -> A
 def judge(model: Model[Any], settings: Tune) -> Model[Any]:
     """What is cross-validated to choose among the model's candidates."""
     if model.encoding and settings.uses_proxy(model.settings):
-        return ClassMeans(Qsvm(name="qsvm"), model.encoding, model.training, model.task)
+        proxy = builder("class_means", model.task)
+        return proxy(Qsvm(name="qsvm"), model.encoding, model.training, model.task)
     return model
 
 

@@ -1,4 +1,4 @@
-"""The variational classifier: the encoding, a trained ansatz, and a readout."""
+"""The variational model: the encoding, a trained ansatz, and a readout."""
 
 import numpy as np
 from qiskit.circuit import ParameterVector, QuantumCircuit
@@ -13,7 +13,6 @@ from qenc_cli.errors import InputError
 from qenc_cli.execution.observables import ClassIndicators, Correlations, Observables, PauliZ
 from qenc_cli.execution.questions import Readout
 from qenc_cli.models.base import S
-from qenc_cli.models.heads import Linear
 from qenc_cli.models.tasks import LearningTask
 from qenc_cli.models.trained import TrainedModel
 
@@ -79,7 +78,7 @@ class Variational(TrainedModel[S]):
         has_pairs = classes > 2 and blocks[0].num_qubits <= _MOST_PAIRED_QUBITS
         self.read(blocks, Correlations() if has_pairs else PauliZ(), measured)
         n_inputs = measured * (measured + 1) // 2 if has_pairs else measured
-        self.head = Linear.trained_by(self.training, n_inputs, classes)
+        self.head = self.task.head(self.training, n_inputs)
 
     def learners(self, y: Array) -> list[tuple[Array, Array]]:
         return [(np.arange(len(y)), self.sample_weight(y))]
@@ -100,7 +99,22 @@ class Vqc(Variational[schema.Vqc]):
         if settings.readout == "linear":
             self.read_linearly(blocks, blocks[0].num_qubits)
         else:
-            self.read(blocks, *_readout(settings.readout, blocks[0].num_qubits, classes))
+            self.read_as_named(blocks)
+
+    def read_as_named(self, blocks: list[QuantumCircuit]) -> None:
+        qubits = blocks[0].num_qubits
+        self.read(blocks, *_readout(self.settings.readout, qubits, self.task.n_outputs))
+
+
+class VqcRegressor(Vqc):
+    def read_as_named(self, blocks: list[QuantumCircuit]) -> None:
+        if self.settings.readout != "first_qubit":
+            raise InputError(
+                "To predict a number, `readout` must be linear or first_qubit, but is "
+                f"`{self.settings.readout}`, which names a class."
+            )
+        self.read_linearly(blocks, 1)
 
 
 build = Vqc
+build_regressor = VqcRegressor

@@ -101,7 +101,9 @@ def loss_of(built, data, backend):
     else:
         streams = [np.random.default_rng(0)]
         is_spsa = built.training.optimizer == "spsa"
-        loss = Misalignment(encoded, data.y, built.question, backend, streams, is_spsa)
+        loss = Misalignment(
+            encoded, built.task.targets(data.y), built.question, backend, streams, is_spsa
+        )
     weights = np.random.default_rng(1).normal(0, 0.3, (1, size))
     shares = np.r_[np.full(len(data.y) - 1, 0.2), 0][None]
     return Decayed(loss, np.full((1, size), 0.01)), (weights, np.arange(len(data.y))[None], shares)
@@ -131,8 +133,8 @@ def test_spsa_points_along_the_gradient_on_average(name):
 def test_misalignment_agrees_with_the_analysis_and_ignores_a_single_class():
     data = blobs(20)
     gram = np.exp(-((data.X[:, None] - data.X) ** 2).sum(axis=2))
-    assert 1 - misalignment(gram, data.y)[0] == pytest.approx(alignment(gram, data.y))
-    assert not misalignment(gram, 0 * data.y + 2)[1].any()
+    assert 1 - misalignment(gram, np.eye(3)[data.y])[0] == pytest.approx(alignment(gram, data.y))
+    assert not misalignment(gram, np.eye(3)[0 * data.y + 2])[1].any()
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "spsa"])
