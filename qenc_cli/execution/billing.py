@@ -10,6 +10,7 @@ from qenc_cli.execution.chip_facts import USUAL_REP_DELAY
 
 if TYPE_CHECKING:
     from qenc_cli.execution.calibration import Calibration
+    from qenc_cli.execution.shapes import Shape
 
 # IBM's documented limit for a job, and the overhead of one.
 MAX_EXECUTIONS = 10_000_000
@@ -40,7 +41,7 @@ class Load:
     """A kind of circuit, whose `shots` are shared among `copies` that run side by side.
 
     `seconds` is the time from one execution to the next. `fidelity` is the predicted mean over the
-    copies, and `best_fidelity` that of the first copy alone.
+    copies, and `best_fidelity` that of the first copy alone. The ledger keeps no `shape`.
     """
 
     shots: int
@@ -50,6 +51,7 @@ class Load:
     copies: int = 1
     fidelity: float = 1.0
     best_fidelity: float = 1.0
+    shape: "Shape | None" = None
 
     @property
     def executions(self) -> int:

@@ -12,6 +12,7 @@ from qenc_cli.execution.backends.base import Answer, Wrapper
 from qenc_cli.execution.layout import regions
 from qenc_cli.execution.outcomes import shares
 from qenc_cli.execution.questions import Copy, Question, Request
+from qenc_cli.execution.shapes import Shape, shape_of
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,19 @@ class Copies(Wrapper):
 
     asked: int | Literal["auto"]
 
-    def _width(self, question: Question) -> int:
-        return self.experiments(question)[0].circuit.num_qubits
+    def _shape(self, question: Question) -> Shape:
+        return shape_of(self.experiments(question)[0])
 
     def _count(self, question: Question) -> int:
-        return self.good_copies(self._width(question)) if self.asked == "auto" else self.asked
+        return self.good_copies(self._shape(question)) if self.asked == "auto" else self.asked
 
     def require_fits(self, question: Question) -> None:
         self.inner.require_fits(question)
         if self.calibration and self.asked != "auto":
-            width = self._width(question)
-            if self.asked > (room := len(regions(self.calibration, width))):
+            shape = self._shape(question)
+            if self.asked > (room := len(regions(self.calibration, shape, self.asked))):
                 raise InputError(
-                    f"`copies` must be at most {room} for a circuit of {width} qubits on "
+                    f"`copies` must be at most {room} for a circuit of {shape.width} qubits on "
                     f"`{self.calibration.facts['name']}`, but is {self.asked}. `auto` takes the "
                     "good places."
                 )

@@ -1,18 +1,26 @@
 """Which physical qubits a circuit gets.
 
-The choice depends on the calibration and the width alone. So encodings of equal width share their
-qubits, and routing cannot wander onto others. Copies of a circuit get the best qubits that are
-left, each in turn.
+The choice depends on the calibration and the circuit's shape alone, so circuits of one shape share
+their qubits, and routing cannot wander onto others. A shape that is part of a line gets the best
+line. Any other that the chip contains gets its best occurrence. The rest get the best connected
+qubits, and need SWAPs. Copies of a circuit get the best qubits that are left, each in turn.
 """
 
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import takewhile
+from itertools import islice, pairwise
+from math import expm1
+
+from qiskit.circuit import QuantumCircuit
+from qiskit.circuit.library import CZGate, XGate
+from qiskit.transpiler import InstructionProperties, Target
+from qiskit.transpiler.passes import VF2Layout
 
 from qenc_cli.engine.noisy import NARROW_NOISY_QUBITS
 from qenc_cli.errors import InputError
 from qenc_cli.execution.calibration import Calibration
-from qenc_cli.execution.qubit_line import best_line
+from qenc_cli.execution.qubit_line import Errors, Links, best_line
+from qenc_cli.execution.shapes import Shape
 
 _BEAM = 200
 # A typical circuit here, per qubit: so many two-qubit gates, and so long in seconds.
@@ -20,60 +28,90 @@ _GATES = 8
 _DURATION = 3e-6
 # A region is good while its expected error is at most so many times the best one's.
 _TOLERANCE = 2
+# The steps of the search for a shape: until it is first found, and then for better occurrences.
+_STEPS = (1_000_000, 100_000)
 
+# If the shape fits there, its qubit i is on `region[i]`.
 Region = tuple[int, ...]
+# A region, and its expected error.
+_Place = tuple[Region, float]
 
 
-def expected_errors(
-    calibration: Calibration,
-) -> tuple[dict[int, float], dict[int, dict[int, float]]]:
+@lru_cache(64)
+def expected_errors(calibration: Calibration) -> tuple[Errors, Links]:
     """What each working qubit, and each link between two, adds to a typical circuit's error."""
     errors = {}
-    for qubit, known in enumerate(calibration.facts["qubits"]):
+    for qubit, facts in enumerate(calibration.facts["qubits"]):
         pulse = calibration.gates.get(("sx", (qubit,)), (1.0, 0.0))[0]
         readout = calibration.readout_error(qubit)
-        if pulse < 1 and readout < 1 and known["t1"]:
+        if pulse < 1 and readout < 1 and facts["t1"]:
             decay = sum(_DURATION / time for time in calibration.coherence(qubit)) / 2
             errors[qubit] = readout + 2 * _GATES * pulse + decay
-    links: dict[int, dict[int, float]] = defaultdict(dict)
+    links: Links = {qubit: {} for qubit in errors}
     for (_, on), (error, _) in calibration.gates.items():
         if len(on) == 2 and error < 1 and on[0] in errors and on[1] in errors:
             links[on[0]][on[1]] = links[on[1]][on[0]] = _GATES * error
     return errors, links
 
 
-def _cheapest(
-    calibration: Calibration, width: int, barred: set[int]
-) -> tuple[Region, float] | None:
-    """The connected qubits of least expected error, and that error, by a beam search."""
-    errors, links = expected_errors(calibration)
-    # Many qubits lie in a line if the chip has one, and then so does every copy.
-    if width > NARROW_NOISY_QUBITS and best_line(errors, links, width):
-        return best_line({q: e for q, e in errors.items() if q not in barred}, links, width)
-    beam = {frozenset([qubit]): cost for qubit, cost in errors.items() if qubit not in barred}
+def _connected(errors: Errors, links: Links, width: int) -> _Place | None:
+    """The connected qubits with the most couplers and then the least error, by a beam search."""
+    # A coupler that closes a ring saves SWAPs, so a set's cost is (minus its rings, its error).
+    beam = {frozenset([qubit]): (0, error) for qubit, error in errors.items()}
     for _ in range(width - 1):
-        grown: dict[frozenset[int], float] = {}
-        for chosen, cost in beam.items():
-            for qubit in sorted(chosen):
-                for other in sorted(links[qubit].keys() - chosen - barred):
-                    total = cost + links[qubit][other] + errors[other]
-                    grown[chosen | {other}] = min(total, grown.get(chosen | {other}, total))
+        grown: dict[frozenset[int], tuple[int, float]] = {}
+        for chosen, (rings, error) in beam.items():
+            around = {other for qubit in chosen for other in links[qubit] if other in errors}
+            for other in sorted(around - chosen):
+                joining = [link for qubit, link in links[other].items() if qubit in chosen]
+                cost = (
+                    rings + 1 - len(joining),
+                    error + sum(joining) / len(joining) + errors[other],
+                )
+                grown[chosen | {other}] = min(cost, grown.get(chosen | {other}, cost))
         beam = dict(sorted(grown.items(), key=lambda item: item[1])[:_BEAM])
     if not beam:
         return None
     best = min(beam, key=beam.__getitem__)
-    return tuple(sorted(best)), beam[best]
+    return tuple(sorted(best)), beam[best][1]
 
 
-@lru_cache(256)
-def best_qubits(calibration: Calibration, width: int) -> Region:
-    """The connected qubits of least expected error."""
-    if (best := _cheapest(calibration, width, set())) is None:
-        raise InputError(
-            f"`{calibration.facts['name']}` must have {width} working, connected qubits for this "
-            "circuit, but has not. Choose a larger device, or encode the rows on fewer qubits."
-        )
-    return best[0]
+def _place(
+    errors: Errors, links: Links, region: Region, pairs: Iterable[tuple[int, int]]
+) -> _Place:
+    gates = sum(links[region[a]][region[b]] for a, b in pairs)
+    return region, gates + sum(errors[qubit] for qubit in region)
+
+
+def _line(errors: Errors, links: Links, width: int) -> _Place | None:
+    line = best_line(errors, links, width)
+    return _place(errors, links, line, pairwise(range(width))) if line else None
+
+
+def _occurrence(errors: Errors, links: Links, shape: Shape) -> _Place | None:
+    """The best qubits that are coupled wherever the shape has a pair."""
+    qubits = list(errors)
+    couplers = [(a, b) for a in qubits for b in links[a] if b in errors]
+    if shape.width > len(qubits) or not couplers:
+        return None
+    number = {qubit: index for index, qubit in enumerate(qubits)}
+
+    def gate(error: float) -> InstructionProperties:
+        # Qiskit multiplies fidelities, where these errors add.
+        return InstructionProperties(error=-expm1(-error))
+
+    chip = Target(num_qubits=len(qubits))
+    chip.add_instruction(XGate(), {(number[qubit],): gate(errors[qubit]) for qubit in qubits})
+    chip.add_instruction(CZGate(), {(number[a], number[b]): gate(links[a][b]) for a, b in couplers})
+    circuit = QuantumCircuit(shape.width)
+    circuit.x(range(shape.width))
+    for pair in shape.pairs:
+        circuit.cz(*pair)
+    search = VF2Layout(target=chip, seed=-1, call_limit=_STEPS)
+    search(circuit)
+    if (layout := search.property_set["layout"]) is None:
+        return None
+    return _place(errors, links, tuple(qubits[layout[q]] for q in circuit.qubits), shape.pairs)
 
 
 def _with_neighbours(calibration: Calibration, region: Region) -> set[int]:
@@ -82,32 +120,83 @@ def _with_neighbours(calibration: Calibration, region: Region) -> set[int]:
     return set(region).union(*touching)
 
 
-@lru_cache(64)
-def _ranked(calibration: Calibration, width: int, taken: tuple[Region, ...]) -> dict[Region, float]:
-    barred = {qubit for region in taken for qubit in _with_neighbours(calibration, region)}
-    errors = {}
-    while best := _cheapest(calibration, width, barred):
-        region, error = best
-        errors[region] = error
+@lru_cache(4096)
+def _best(calibration: Calibration, wanted: Shape | int, barred: frozenset[int]) -> _Place | None:
+    """For a shape, or for so many connected qubits."""
+    errors, links = expected_errors(calibration)
+    free = {qubit: error for qubit, error in errors.items() if qubit not in barred}
+    if isinstance(wanted, int):
+        return _connected(free, links, wanted)
+    if wanted == Shape.chain(wanted.width):
+        return _line(free, links, wanted.width)
+    return _occurrence(free, links, wanted)
+
+
+def _wanted(calibration: Calibration, shape: Shape) -> Shape | int:
+    """What is looked for on the chip, for every copy alike."""
+    chain = Shape.chain(shape.width)
+    candidates = [chain, shape] if shape.line else [shape]
+    # Wide circuits can be simulated only along a line.
+    candidates += [chain] if shape.width > NARROW_NOISY_QUBITS else []
+    return next((each for each in candidates if _best(calibration, each, frozenset())), shape.width)
+
+
+def _places(
+    calibration: Calibration, shape: Shape, taken: tuple[Region, ...] = ()
+) -> Iterator[_Place]:
+    wanted = _wanted(calibration, shape)
+    barred = frozenset(qubit for region in taken for qubit in _with_neighbours(calibration, region))
+    while place := _best(calibration, wanted, barred):
+        region, error = place
+        if shape.line and wanted == Shape.chain(shape.width):
+            region = tuple(qubit for _, qubit in sorted(zip(shape.line, region, strict=True)))
+        yield region, error
         barred |= _with_neighbours(calibration, region)
-    return errors
 
 
+@lru_cache(1024)
 def regions(
-    calibration: Calibration, width: int, taken: tuple[Region, ...] = ()
+    calibration: Calibration, shape: Shape, most: int | None = None, taken: tuple[Region, ...] = ()
 ) -> tuple[Region, ...]:
     """Places for copies of a circuit, the best first, with an unused qubit between any two.
 
     Args:
         calibration: The chip.
-        width: The circuit's qubits.
+        shape: The circuit's graph.
+        most: How many are wanted; by default, all that there is room for.
         taken: Places that are in use already, and that these keep away from too.
+
+    Example:
+        >>> from qenc_cli.execution.calibration import snapshot
+        >>> len(regions(Calibration.of(snapshot("fake_torino")), Shape.chain(4), 3))
+        3
     """
-    return tuple(_ranked(calibration, width, taken))
+    return tuple(region for region, _ in islice(_places(calibration, shape, taken), most))
 
 
-def good_regions(calibration: Calibration, width: int) -> tuple[Region, ...]:
+def best_qubits(calibration: Calibration, width: int) -> Region:
+    """The connected qubits of least expected error. A chip that has them can run any shape."""
+    if (best := _best(calibration, width, frozenset())) is None:
+        raise InputError(
+            f"`{calibration.facts['name']}` must have {width} working, connected qubits for this "
+            "circuit, but has not. Choose a larger device, or encode the rows on fewer qubits."
+        )
+    return best[0]
+
+
+def best_region(calibration: Calibration, shape: Shape) -> Region:
+    """The first of `regions`. A chip that has none is refused."""
+    return next(iter(regions(calibration, shape, 1)), None) or best_qubits(calibration, shape.width)
+
+
+@lru_cache(1024)
+def good_regions(
+    calibration: Calibration, shape: Shape, most: int | None = None
+) -> tuple[Region, ...]:
     """The first of `regions`, up to one that is much worse than the best."""
-    errors = _ranked(calibration, width, ())
-    most = _TOLERANCE * errors[best_qubits(calibration, width)]
-    return tuple(takewhile(lambda region: errors[region] <= most, errors))
+    good: dict[Region, float] = {}
+    for region, error in islice(_places(calibration, shape), most):
+        if error > _TOLERANCE * next(iter(good.values()), error):
+            break
+        good[region] = error
+    return tuple(good) or (best_region(calibration, shape),)

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from math import exp, pi, prod
-from threading import Lock
 from typing import Any
 
-from qiskit.circuit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import QuantumCircuit
 from qiskit.circuit.library import RZGate, XGate
-from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager, passes
+from qiskit.transpiler import PassManager, Target, passes
 
 from qenc_cli.execution.calibration import Calibration
-from qenc_cli.execution.layout import Region, best_qubits, regions
+from qenc_cli.execution.layout import Region, best_region, regions
 from qenc_cli.execution.questions import Experiment
+from qenc_cli.execution.routing import routed, target_of
+from qenc_cli.execution.shapes import shape_of
 
 # The axis of each π pulse, as an angle from X.
 _SEQUENCES: dict[str, list[float]] = {
@@ -20,9 +21,6 @@ _SEQUENCES: dict[str, list[float]] = {
     "XpXm": [0, pi],
     "XY4": [0, pi / 2, pi, -pi / 2],
 }
-
-# A pass manager keeps state while it runs, and a Dask worker may have several threads.
-_TRANSPILING = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,36 +43,6 @@ class Scheduled:
         return [self.physical[qubit] for qubit in self.measured]
 
 
-@lru_cache(256)
-def _transpiler(calibration: Calibration, physical: Region) -> tuple[Target, Any]:
-    target = calibration.target(physical)
-    return target, generate_preset_pass_manager(2, target=target, seed_transpiler=0)
-
-
-@lru_cache(1024)
-def _routed(
-    experiment: Experiment, calibration: Calibration, physical: Region
-) -> tuple[QuantumCircuit, list[int]]:
-    logical = experiment.circuit.copy()
-    logical.global_phase = 0
-    # With nothing to read, the state itself is wanted: all qubits count, and so do their phases.
-    read = experiment.measured or range(logical.num_qubits)
-    logical.add_register(ClassicalRegister(len(read)))
-    logical.barrier()
-    logical.measure(read, range(len(read)))
-    with _TRANSPILING:
-        routed = _transpiler(calibration, physical)[1].run(logical)
-    bare = QuantumCircuit(routed.num_qubits)
-    places = {}
-    for item in routed.data:
-        qubits = [routed.find_bit(qubit).index for qubit in item.qubits]
-        if item.name == "measure":
-            places[routed.find_bit(item.clbits[0]).index] = qubits[0]
-        else:
-            bare.append(item.operation, qubits)
-    return bare, [places[bit] for bit in range(len(experiment.measured))]
-
-
 def _padding(sequence: str | None, target: Target) -> Any:
     if sequence is None:
         return passes.PadDelay(target=target)
@@ -95,8 +63,10 @@ def schedule(
     experiment: Experiment, calibration: Calibration, sequence: str | None, copy: int = 0
 ) -> Scheduled:
     """On the chip's best qubits, or on those of a further `copy`, with that `sequence` of DD."""
-    width = experiment.circuit.num_qubits
-    physical = regions(calibration, width)[copy] if copy else best_qubits(calibration, width)
+    shape = shape_of(experiment)
+    physical = (
+        regions(calibration, shape, copy + 1)[copy] if copy else best_region(calibration, shape)
+    )
     return schedule_on(experiment, calibration, sequence, physical)
 
 
@@ -104,12 +74,12 @@ def schedule(
 def schedule_on(
     experiment: Experiment, calibration: Calibration, sequence: str | None, physical: Region
 ) -> Scheduled:
-    target = _transpiler(calibration, physical)[0]
-    routed, measured = _routed(experiment, calibration, physical)
+    target = target_of(calibration, physical)
+    circuit, measured = routed(experiment, calibration, physical)
     padded = PassManager(
         [passes.ALAPScheduleAnalysis(target=target), _padding(sequence, target)]
-    ).run(routed)
-    pulses = padded.count_ops().get("x", 0) - routed.count_ops().get("x", 0)
+    ).run(circuit)
+    pulses = padded.count_ops().get("x", 0) - circuit.count_ops().get("x", 0)
     readout = max((target["measure"][(qubit,)].duration for qubit in measured), default=0)
     gate_seconds = padded.estimate_duration(target)
     return Scheduled(padded, measured, physical, pulses, gate_seconds + readout, gate_seconds)

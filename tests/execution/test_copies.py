@@ -25,9 +25,10 @@ from qenc_cli.execution.backends.simulated import SimulatedDevice
 from qenc_cli.execution.calibration import Calibration, snapshot
 from qenc_cli.execution.copies import Copies, spread
 from qenc_cli.execution.ibm.packing import on_backend
-from qenc_cli.execution.layout import best_qubits, good_regions, regions
+from qenc_cli.execution.layout import best_region, good_regions, regions
 from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.execution.scheduling import predicted_fidelity, schedule
+from qenc_cli.execution.shapes import Shape
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.sections import noise
 from qenc_cli.store.ledger import Ledger
@@ -58,12 +59,13 @@ def simulated(calibration, copies, **options):
 
 @pytest.mark.parametrize("width", [1, 3, 5])
 def test_regions_neither_share_nor_couple_qubits(kingston, calibration, width):
-    places = regions(calibration, width)
+    shape = Shape.chain(width)
+    places = regions(calibration, shape)
     edges = set(kingston.coupling_map.get_edges())
-    assert places[0] == best_qubits(calibration, width)
+    assert places[0] == best_region(calibration, shape)
     for first, second in combinations(places, 2):
         assert not any(a == b or (a, b) in edges for a in first for b in second)
-    assert 10 <= len(good_regions(calibration, width)) < len(places)
+    assert 10 <= len(good_regions(calibration, shape)) < len(places)
 
 
 def test_simulated_copies_pool_what_aer_gives_on_each_region(kingston, calibration, question):

@@ -15,6 +15,7 @@ from qenc_cli.execution.budget import Bill
 from qenc_cli.execution.calibration import Calibration
 from qenc_cli.execution.layout import good_regions
 from qenc_cli.execution.questions import Experiment, Question, Request
+from qenc_cli.execution.shapes import Shape
 
 _SECONDS_A_DRAW = 1e-7
 
@@ -77,9 +78,9 @@ class Backend(ABC):
         """The circuits that stand for the question here."""
         return question.experiments
 
-    def good_copies(self, width: int) -> int:
-        """How many circuits of this width fit side by side on the chip's good qubits."""
-        return len(good_regions(self.calibration, width)) if self.calibration else 1
+    def good_copies(self, shape: Shape) -> int:
+        """How many circuits of this shape fit side by side on the chip's good qubits."""
+        return len(good_regions(self.calibration, shape)) if self.calibration else 1
 
     def usage(self, requests: Sequence[Request]) -> Usage:
         """What is still to pay for these, if they are sent together. Some may be placeholders."""
@@ -144,8 +145,8 @@ class Wrapper(Backend):
     def experiments(self, question: Question) -> list[Experiment]:
         return self.inner.experiments(question)
 
-    def good_copies(self, width: int) -> int:
-        return self.inner.good_copies(width)
+    def good_copies(self, shape: Shape) -> int:
+        return self.inner.good_copies(shape)
 
     def usage(self, requests: Sequence[Request]) -> Usage:
         return self.inner.usage([part for request in requests for part in self.expand(request)])

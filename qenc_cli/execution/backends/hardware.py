@@ -20,6 +20,7 @@ from qenc_cli.execution.ibm.packing import Job, packed
 from qenc_cli.execution.ibm.placement import Placement
 from qenc_cli.execution.layout import best_qubits
 from qenc_cli.execution.questions import Question, Request
+from qenc_cli.execution.shapes import Shape
 from qenc_cli.store.ledger import Ledger, keys_of
 
 MAX_CIRCUITS = 2_000_000
@@ -77,13 +78,15 @@ class IbmHardware(Backend):
     def seconds(self, question: Question, rows: int, columns: int) -> float:
         return rows * columns * _SECONDS_TO_KEY_A_CIRCUIT
 
-    def good_copies(self, width: int) -> int:
+    def good_copies(self, shape: Shape) -> int:
         """Once any are paid for, as many as then: another number would buy them all again."""
-        name = f"copies of {width} qubits on {self._name}"
-        if pin := self._ledger.pins.get(name):
+        # A pin that names no pairs holds for every shape of its width.
+        of_width = f"copies of {shape.width} qubits on {self._name}"
+        name = f"{of_width} with pairs {list(map(list, shape.pairs))}"
+        if pin := self._ledger.pins.get(name) or self._ledger.pins.get(of_width):
             return pin["copies"]
         if name not in self._auto:
-            self._auto[name] = self._placement.good_copies(width)
+            self._auto[name] = self._placement.good_copies(shape)
         return self._auto[name]
 
     def usage(self, requests: Sequence[Request]) -> Usage:
@@ -202,7 +205,7 @@ class IbmHardware(Backend):
 
     def _tell_of_broken_gates(self, wanted: Iterable[Template], placement: Placement) -> None:
         for template in wanted:
-            for region in placement.broken(template.width, template.copies):
+            for region in placement.broken(template.shape, template.copies):
                 if (qubits := " ".join(map(str, region))) not in self._told:
                     self._told.add(qubits)
                     self._say(
@@ -250,7 +253,12 @@ class IbmHardware(Backend):
         for job in self._ledger.ended.values():
             if job["backend"] == self._name and "counts" in job:
                 usage += replace(charges.usage_of(job, seconds), jobs=0)
-        return usage.with_copies(lambda load: self.good_copies(load.width))
+        shapes = {load.width: load.shape for load in usage.loads if load.shape}
+        return usage.with_copies(
+            lambda load: self.good_copies(
+                load.shape or shapes.get(load.width) or Shape.chain(load.width)
+            )
+        )
 
 
 build = IbmHardware

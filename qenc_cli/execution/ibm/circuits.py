@@ -12,6 +12,7 @@ from qiskit.circuit import QuantumCircuit
 from qenc_cli.arrays import Array
 from qenc_cli.errors import InputError
 from qenc_cli.execution.questions import Experiment, Request
+from qenc_cli.execution.shapes import Shape, shape_of
 from qenc_cli.store.records import digest
 
 
@@ -27,6 +28,10 @@ class Template:
     @property
     def width(self) -> int:
         return self.experiment.circuit.num_qubits
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.experiment)
 
 
 # The values of each template's circuits, by their keys.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from qenc_cli.config.candidates import SearchSpace
 from qenc_cli.config.models import Tune
 from qenc_cli.config.recipe import Recipe
-from qenc_cli.config.scenarios import Device, Scenario
+from qenc_cli.config.scenarios import Chip, Device, Scenario
 from qenc_cli.execution.devices import Devices
 from qenc_cli.store.records import Record, digest
 from qenc_cli.study.plan.sources import DataSetup
@@ -25,6 +25,10 @@ class Cell:
     seeds: frozenset[int] | None
     key: str
     columns: dict[str, Any]
+
+    @property
+    def is_on_a_simulated_chip(self) -> bool:
+        return self.scenario.is_simulated_device and isinstance(self.device, Chip)
 
     def backend(self, devices: Devices) -> "Backend":
         from qenc_cli.execution.registry import build_backend

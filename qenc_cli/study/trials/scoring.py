@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qenc_cli.arrays import Array, prefixed, stream
-from qenc_cli.config.keys import identity
+from qenc_cli.config.keys import PLACEMENT, identity
 from qenc_cli.datasets.table import Table
 from qenc_cli.execution import resources
 from qenc_cli.execution.backends.base import Answer, Backend, JobFailed, execute_together
@@ -80,6 +80,7 @@ class SplitScorer:
             facts["deviation"] = float(abs(answer.values - exact).mean())
             facts |= self._request.question.summary(answer.values) | answer.provenance
             facts |= resources.of_a_row(self._request, backend)
+            facts |= {"placement": PLACEMENT} if backend.calibration else {}
         arrays = {
             "rows": np.column_stack([self._rows, self._y, predicted]).astype(np.int32),
             "probabilities": probabilities.astype(np.float32),
