@@ -15,13 +15,17 @@ from qenc_cli.results import tables
 from qenc_cli.results.provenance import Provenance
 from qenc_cli.results.snapshot import Results
 from qenc_cli.store.records import digest
+from qenc_cli.study.estimate import Estimate
 from qenc_cli.study.plan import features
+from qenc_cli.study.plan.costs import data_bytes
 from qenc_cli.study.plan.sources import DataSetup
 from qenc_cli.study.plan.sweeps import Sweeps
 from qenc_cli.study.workspace import Options, Workspace
 from qenc_cli.workers.tasks import Task
 
 FILE = "analysis.csv"
+# Several kernels, and their eigenvectors.
+_BYTES_A_PAIR = 80
 _COLUMNS = """samples si hmi hmi_per_row dsi entanglement_advice si_none si_linear si_circular
 si_full kernel_samples expressibility entanglement alignment shots_to_resolve geometric_difference
 trace_distance device noisy_trace_distance collisions qubits depth two_qubit_gates
@@ -91,8 +95,15 @@ def analyze(config: Config, options: Options) -> Results:
         sections = ("dataset", "pca", "qubits", "scaling", "encoding")
         swept = {name: part for name, part in sweeps.sections.items() if part in sections}
         names = list(dict.fromkeys(encoding.title for encoding in config.encoding))
-        if missing := [task for task in tasks if not store.sound(task.about)]:
-            workspace.progress.expect("Analysing", len(missing))
+        missing = [task for task in tasks if not store.sound(task.about)]
+        estimate = Estimate(
+            sum(task.seconds for task in missing),
+            max(map(data_bytes, grid.setups)) + _BYTES_A_PAIR * samples**2,
+            len(missing),
+            "To shorten it, use fewer qubits (`pca` or `qubits`), or lower `analysis.samples`.",
+        )
+        workspace.foresee(estimate)
+        workspace.progress.expect("Analysing", len(missing))
         header = ["dataset", "pca", "encoding", *swept, *_COLUMNS.split()]
         plan = digest(header, rows)
         is_rerun = workspace.section("analysis").get("plan") == plan
@@ -101,8 +112,7 @@ def analyze(config: Config, options: Options) -> Results:
             # Emptied first, so that a kill cannot leave another config's rows under this manifest.
             tables.write(workspace.folder, FILE, header, [])
         if missing:
-            with workspace.workers() as workers:
-                workers.expect(sum(task.seconds for task in missing))
+            with workspace.workers(estimate) as workers:
                 for task, record in workers.all(missing):
                     store.put(task.about, record)
                     workspace.progress.advance("Analysing", 1)

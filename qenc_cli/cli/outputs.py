@@ -7,6 +7,7 @@ from qenc_cli.cli.terminal import err, out, pairs, show
 from qenc_cli.errors import InputError, RunError
 from qenc_cli.report.words import counted, joined
 from qenc_cli.results.snapshot import Results
+from qenc_cli.study.progress import duration
 
 if TYPE_CHECKING:
     from qenc_cli.study.preview import Preview
@@ -70,21 +71,15 @@ def reports(directory: Path, ranking_only: bool = False) -> None:
 
 def preview(plan: "Preview") -> None:
     lines = {name: f"{len(values):,}: {joined(values)}" for name, values in plan.axes.items()}
-    minutes = plan.seconds / 60
-    time = (
-        f"{plan.seconds:.0f} s"
-        if minutes < 2
-        else f"{minutes:.0f} min"
-        if minutes < 120
-        else f"{minutes / 60:,.1f} h"
-    )
     lines |= {
         "Trials": "{:,} of {:,} done, counting baselines".format(*plan.trials),
         "Scores": "{:,} of {:,} done".format(*plan.scores),
-        "Estimated time": f"about {time} on {counted(plan.workers, 'core')}",
+        "Estimated time": f"about {duration(plan.seconds)} on {counted(plan.workers, 'core')}",
         "Estimated memory": f"about {plan.bytes / 1e9:.1f} GB",
     }
     out.print(pairs(lines), soft_wrap=True)
+    if plan.advice:
+        out.print(f"\n{plan.advice}", soft_wrap=True)
     if plan.bill:
         out.print(f"\nOn hardware, at most:\n{pairs(plan.bill.lines())}", soft_wrap=True)
         plan.bill.require_within()

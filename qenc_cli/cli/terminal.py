@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 
 from rich import box
@@ -15,9 +16,11 @@ from rich.text import Text
 from qenc_cli.execution.budget import Bill
 from qenc_cli.report.document import Block, Table
 from qenc_cli.report.words import printable
-from qenc_cli.study.progress import Progress
+from qenc_cli.study.progress import Progress, duration
 
 _MOST_ROWS = 40
+_LOG_SECONDS = 15
+_LONGEST_SILENCE = 600
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 
 
@@ -58,13 +61,15 @@ class _Shown(Progress):
     def __init__(self, yes: bool, bars: Bars) -> None:
         super().__init__(yes)
         self._bars = bars
+        self._started = monotonic()
+        self._next_line: float = _LOG_SECONDS
 
     def say(self, text: str) -> None:
         err.print(text)
 
     def _bar(self, kind: str) -> Any:
         if not any(task.description == kind for task in self._bars.tasks):
-            self._bars.add_task(kind, total=0)
+            self._bars.add_task(kind, total=0, left="")
         return next(task for task in self._bars.tasks if task.description == kind)
 
     def expect(self, kind: str, count: int) -> None:
@@ -72,16 +77,22 @@ class _Shown(Progress):
             self._bars.update(self._bar(kind).id, total=self._bar(kind).total + count)
 
     def advance(self, kind: str, count: int) -> None:
-        bar = self._bar(kind)
-        before = 10 * bar.completed // max(1, bar.total)
-        self._bars.advance(bar.id, count)
-        # A log file gets a line for each tenth of a long job.
-        if (
-            not err.is_terminal
-            and 10 * bar.completed // max(1, bar.total) > before
-            and bar.elapsed > 10
-        ):
-            err.print(f"{kind}: {bar.completed:,.0f} of {bar.total:,.0f}")
+        self._bars.advance(self._bar(kind).id, count)
+
+    def forecast(self, seconds_left: float | None) -> None:
+        left = "" if seconds_left is None else f"about {duration(seconds_left)} left"
+        for bar in self._bars.tasks:
+            self._bars.update(bar.id, left=left if bar is self._bars.tasks[-1] else "")
+        elapsed = monotonic() - self._started
+        if err.is_terminal or elapsed < self._next_line or not self._bars.tasks:
+            return
+        # A log gets its lines ever more rarely, so that a run of days fills no disk.
+        self._next_line = elapsed + min(max(_LOG_SECONDS, elapsed / 4), _LONGEST_SILENCE)
+        counts = (
+            f"{bar.description}: {bar.completed:,.0f} of {bar.total:,.0f}."
+            for bar in self._bars.tasks
+        )
+        err.print(f"{' '.join(counts)} {duration(elapsed)} so far{left and f', {left}'}.")
 
     def confirm(self, bill: Bill) -> bool:
         self._bars.stop()
@@ -94,7 +105,13 @@ class _Shown(Progress):
 
 @contextmanager
 def watching(yes: bool = False) -> Iterator[Progress]:
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    columns = (
+        "{task.description}",
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        "{task.fields[left]}",
+    )
     with Bars(
         *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
     ) as bars:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from qenc_cli.config.base import (
+    Added,
     ConfigError,
     File,
     Positive,
@@ -52,6 +53,9 @@ class General(Settings):
     reference: File | None = option(None, "a CSV file of published figures to show")
     backend: str = option("least_busy", "the IBM machine for the hardware scenarios")
     instance: str | None = option(None, "the IBM instance; a paid one is used only if named here")
+    max_hours: Annotated[Positive | None, Added(3, before=None)] = option(
+        24.0, "a run that is expected to take longer on this machine is refused"
+    )
     max_qpu_seconds: Positive | None = option(None, "the most for all of a study's jobs together")
 
 

@@ -11,6 +11,7 @@ numba checks only a kernel's own file for changes: after editing this one, delet
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,15 @@ _DOUBLE = ir.DoubleType()
 _INDEX = ir.IntType(32)
 
 # Kernels allocate nothing, so reference counting (_nrt) would only slow their calls down.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inlined = njit(forceinline=True, error_model="numpy", _nrt=False)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compiled on first use, and cached if numba finds a folder that it may write to."""
+    compiled = njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
 
 
 def workspace(length: int, wide: bool) -> Array:

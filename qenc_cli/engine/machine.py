@@ -7,6 +7,7 @@ from functools import cache
 
 from numba import config
 
+from qenc_cli.engine.memory import PROCESS_BYTES, memory_limit, usable_memory
 from qenc_cli.errors import InputError
 
 CHUNK_BYTES = 1 << 26
@@ -42,13 +43,10 @@ def chunks(rows: int, bytes_a_row: int, budget: int = CHUNK_BYTES) -> Iterator[s
 
 
 def require_memory(size: float, what: str) -> None:
-    if size < 1 << 30:
-        return
-    import psutil
-
-    total = psutil.virtual_memory().total
-    if size > 0.7 * total:
+    """Refuse `what` if its `size` in bytes does not fit beside Python and its libraries."""
+    if size > CHUNK_BYTES and PROCESS_BYTES + size > usable_memory():
         raise InputError(
-            f"{what} must fit in memory, but would take {size / 1e9:,.1f} GB of this machine's "
-            f"{total / 1e9:.1f} GB. Use fewer rows or qubits."
+            f"{what} must fit in memory with some to spare, but would take "
+            f"{(PROCESS_BYTES + size) / 1e9:,.1f} GB of the {memory_limit() / 1e9:.1f} GB that "
+            "qenc may use here. Use fewer rows or qubits."
         )

@@ -26,6 +26,8 @@ from qenc_cli.search.fitness import FOLDS, Fitness, FitnessSetup, fitnesses
 from qenc_cli.search.genome import SCALES, Design, Genome, as_qasm
 from qenc_cli.store.records import Record, digest
 from qenc_cli.store.versions import installed, merged
+from qenc_cli.study.estimate import Estimate
+from qenc_cli.study.plan.costs import data_bytes
 from qenc_cli.study.plan.features import FeaturePlan
 from qenc_cli.study.plan.grid import Grid
 from qenc_cli.study.plan.pending import Failures
@@ -78,6 +80,12 @@ class SearchRun:
         noisy = 0.1 + rows * size**2 * 1e-7 if self.cell.device else 0
         return 0.004 + rows**2 * (3e-8 + size * 2e-10) + noisy
 
+    @property
+    def bytes(self) -> float:
+        rows = sum(self.setup.summary.train)
+        size = (4 if self.cell.device else 2) ** self.setup.features
+        return data_bytes(self.setup) + 32 * rows * (rows + size)
+
 
 def _search_runs(workspace: Workspace, grid: Grid, sweeps: Sweeps) -> Iterator[SearchRun]:
     config = workspace.config
@@ -119,6 +127,22 @@ def _search_runs(workspace: Workspace, grid: Grid, sweeps: Sweeps) -> Iterator[S
         yield SearchRun(setup, seed, settings, study, cells[0], columns)
 
 
+def _estimate(search_runs: list[SearchRun]) -> Estimate:
+    seconds = 0.0
+    most_bytes = 0.0
+    circuits = 0
+    for search_run in search_runs:
+        count = search_run.settings.generations * search_run.settings.population
+        circuits += count
+        seconds += count * search_run.seconds_a_circuit
+        most_bytes = max(most_bytes, search_run.bytes)
+    advice = (
+        "To shorten it, lower `seeds`, `search.generations` or `search.population`, or use fewer "
+        "rows (`dataset.train_size`) or qubits (`pca`)."
+    )
+    return Estimate(seconds, most_bytes, circuits, advice)
+
+
 def _fitness_record(table: Table, fitness_setup: FitnessSetup, designs: list[Design]) -> Record:
     """As a record, so that it brings along its worker's versions."""
     return Record({"scores": fitnesses(table, fitness_setup, designs)})
@@ -135,7 +159,9 @@ def _evolve(workspace: Workspace, workers: Workers, search_run: SearchRun) -> Re
 
     def score(designs: list[Design]) -> list[Fitness]:
         key = digest(search_run.key, next(generations), designs)
+        seconds = 0.0
         if (record := store.get(key)) is None:
+            seconds = len(designs) * search_run.seconds_a_circuit
             step = max(1, int(_TASK_SECONDS / search_run.seconds_a_circuit))
             parts = [designs[start : start + step] for start in range(0, len(designs), step)]
             tasks = [
@@ -152,6 +178,8 @@ def _evolve(workspace: Workspace, workers: Workers, search_run: SearchRun) -> Re
             versions = merged(part.versions for part in records.values())
             record = Record({"scores": scores}, versions=versions or installed())
             store.put(key, record)
+        # Repeated designs, and generations that were stored, cost less than was foreseen.
+        workers.expect(seconds - search_run.settings.population * search_run.seconds_a_circuit)
         provenance.add(record)
         workspace.progress.advance("Evolving", 1)
         return [Fitness(*stored) for stored in record.facts["scores"]]
@@ -203,6 +231,9 @@ def search(config: Config, options: Options) -> Results:
         sweeps = Sweeps(config, sections, results=_COLUMNS[FRONT] + _COLUMNS[RIVALS])
         search_runs = list(_search_runs(workspace, grid, sweeps))
         workspace.announce()
+        todo = [search_run for search_run in search_runs if not store.sound(search_run.result_key)]
+        estimate = _estimate(todo)
+        workspace.foresee(estimate)
         plan = digest(
             [
                 (search_run.result_key, search_run.cell.key, search_run.columns)
@@ -222,15 +253,10 @@ def search(config: Config, options: Options) -> Results:
             search_run.key: data_task(search_run.setup, search_run.seed, MAX_ROWS)
             for search_run in search_runs
         }
-        todo = [search_run for search_run in search_runs if not store.sound(search_run.result_key)]
         workspace.progress.expect(
             "Evolving", sum(search_run.settings.generations for search_run in todo)
         )
-        with workspace.workers() as workers:
-            sizes = (
-                q.settings.generations * q.settings.population * q.seconds_a_circuit for q in todo
-            )
-            workers.expect(sum(sizes))
+        with workspace.workers(estimate) as workers:
             for search_run in todo:
                 store.put(search_run.result_key, _evolve(workspace, workers, search_run))
             distinct = {

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 
-from joblib import cpu_count
-
 from qenc_cli.config.study import Config
+from qenc_cli.engine.memory import PROCESS_BYTES
 from qenc_cli.execution.budget import Bill
+from qenc_cli.study.estimate import LONG_SECONDS
 from qenc_cli.study.hardware import forecast_bill
-from qenc_cli.study.plan.costs import Cost
-from qenc_cli.study.plan.pending import due_scores, unfitted
+from qenc_cli.study.plan.workload import estimate, workloads
 from qenc_cli.study.runner import unfinished
 from qenc_cli.study.workspace import Options, Workspace
 
 _START_SECONDS = 4
-_PROCESS_BYTES = 4e8
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class Preview:
     seconds: float
     bytes: float
     workers: int
+    advice: str
     bill: Bill | None
 
 
@@ -41,30 +40,18 @@ def preview(config: Config, options: Options) -> Preview:
             axes.setdefault(name, {}).update({} if value is None else {value: None})
     axes["seed"] = dict.fromkeys(config.seeds)
     groups = unfinished(workspace, grid)
-    fits = 0
-    scores = 0
-    seconds = 0.0
-    memory = 0.0
-    for group in groups:
-        cost = Cost(group, workspace.devices)
-        summary = group.setup.summary
-        seeds = unfitted(store, group)
-        due = due_scores(store, group, group.seeds)
-        fits = fits + len(seeds)
-        scores = scores + len(due)
-        seconds = seconds + cost.seconds(seeds, due)
-        memory = max(
-            memory, cost.bytes + 9 * summary.pca_rows[group.setup.pca.fit_on] * summary.features
-        )
-    workers = max(1, min(options.jobs or cpu_count(), int(seconds / 6) + 1))
+    loads = workloads(store, groups, workspace.devices)
+    work = estimate(loads)
+    workers = work.workers(workspace.cores)
     all_trials = sum(len(group.seeds) for group in grid.groups)
     all_scores = sum(len(group.cells_of(seed)) for group in grid.groups for seed in group.seeds)
     return Preview(
         {name: list(values) for name, values in axes.items() if values},
-        (all_trials - fits, all_trials),
-        (all_scores - scores, all_scores),
-        _START_SECONDS * bool(groups) + seconds / workers,
-        workers * (_PROCESS_BYTES + memory),
+        (all_trials - sum(len(load.seeds) for load in loads), all_trials),
+        (all_scores - sum(len(load.due) for load in loads), all_scores),
+        _START_SECONDS * bool(groups) + work.seconds / workers,
+        workers * (PROCESS_BYTES + work.bytes),
         workers,
+        work.advice if work.seconds / workers > LONG_SECONDS else "",
         forecast_bill(workspace, groups),
     )

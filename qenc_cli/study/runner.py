@@ -56,8 +56,9 @@ def unfinished(workspace: Workspace, grid: Grid) -> list[TrialGroup]:
     if groups:
         from qenc_cli.study.plan import preflight
 
+        is_local = not workspace.options.scheduler
         for group in groups:
-            preflight.check(group, workspace.devices, workspace.config.source)
+            preflight.check(group, workspace.devices, workspace.config.source, is_local)
     return groups
 
 
@@ -77,6 +78,10 @@ def run_study(config: Config, options: Options) -> Results:
             workspace.progress.say("`device` is unused: add `noisy` to `scenario` to simulate it.")
         is_sealed = export.is_sealed(workspace, grid)
         groups = [] if is_sealed else unfinished(workspace, grid)
+        if groups:
+            from qenc_cli.study.plan.workload import estimate, workloads
+
+            workspace.foresee(estimate(workloads(workspace.store, groups, workspace.devices)))
         if any(group.uses_hardware for group in groups):
             from qenc_cli.study import hardware
 
@@ -109,12 +114,9 @@ def _what_failed(failures: Failures, stop: RunError | None) -> str:
 
 def _work(workspace: Workspace, grid: Grid, failures: Failures) -> None:
     from qenc_cli.study import hardware
-    from qenc_cli.study.plan.wide import time_notice
     from qenc_cli.study.scheduler import Scheduler
 
     groups = [group for group in grid.groups if not is_finished(workspace.store, group)]
-    if notice := time_notice(groups, workspace.devices):
-        workspace.progress.say(notice)
     next_export = time.monotonic() + 2
 
     def export_now_and_then() -> None:

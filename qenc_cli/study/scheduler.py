@@ -10,6 +10,7 @@ from qenc_cli.store.records import Record
 from qenc_cli.study.plan.costs import Cost
 from qenc_cli.study.plan.pending import Failures, due_scores, unfitted
 from qenc_cli.study.plan.trials import Cell, TrialGroup
+from qenc_cli.study.plan.workload import Workload, estimate
 from qenc_cli.study.trials import fitting, scoring
 from qenc_cli.study.workspace import Workspace
 from qenc_cli.workers.tasks import Failure, Task
@@ -82,19 +83,16 @@ class Scheduler:
     def work(self, after_storing: Callable[[], None]) -> None:
         progress = self._workspace.progress
         plan = []
-        seconds = 0.0
         for group in self._groups:
             seeds = self._unfitted(group)
             due = self._due(group, sorted({*seeds, *self._fitted(group)}))
             if seeds or due:
-                plan.append((group, seeds))
-                seconds += Cost(group, self._devices).seconds(seeds, due)
+                plan.append(Workload(Cost(group, self._devices), seeds, due))
                 progress.expect(_Fits.stage, len(seeds))
                 progress.expect(_Scores.stage, len(due))
         if not plan:
             return
-        with self._workspace.workers() as workers:
-            workers.expect(seconds)
+        with self._workspace.workers(estimate(plan)) as workers:
             tasks = (batch.task(self._devices) for batch in self._batches(plan))
             for task, result in workers.finished(tasks):
                 for batch in self._finish(task.about, result):
@@ -115,8 +113,10 @@ class Scheduler:
             if not cell.scenario.is_hardware and group.score_key(seed, cell) not in self._failures
         ]
 
-    def _batches(self, plan: list[tuple[TrialGroup, list[int]]]) -> Iterator[_Fits | _Scores]:
-        for group, seeds in plan:
+    def _batches(self, plan: Sequence[Workload]) -> Iterator[_Fits | _Scores]:
+        for load in plan:
+            group = load.cost.group
+            seeds = load.seeds
             waiting = set(seeds)
             stored = [seed for seed in self._fitted(group) if seed not in waiting]
             ready = list(dict.fromkeys(seed for seed, _ in self._due(group, stored)))
@@ -124,8 +124,7 @@ class Scheduler:
                 some = ready[start : start + _MOST_SEEDS]
                 fits = {seed: fit for seed in some if (fit := self._store.get(group.fit_key(seed)))}
                 yield from self._score_batches(group, fits)
-            cost = Cost(group, self._devices)
-            size = _batch_size(cost, cost.fit_seconds)
+            size = _batch_size(load.cost, load.cost.fit_seconds)
             # Evenly, and no smaller than pays for the Python overhead of each training step.
             size = -(-len(seeds) // max(1, len(seeds) // size)) or 1
             for start in range(0, len(seeds), size):

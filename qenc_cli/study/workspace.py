@@ -4,7 +4,7 @@ Nothing is written until `begin`, so that bad input touches no earlier result.
 """
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,7 @@ from qenc_cli.execution.devices import Devices
 from qenc_cli.results.provenance import UNCONVERGED, convergence_note, with_section
 from qenc_cli.store.folder import MANIFEST, Folder
 from qenc_cli.store.records import digest
+from qenc_cli.study.estimate import Estimate
 from qenc_cli.study.plan.grid import Grid
 from qenc_cli.study.plan.sources import Sources
 from qenc_cli.study.progress import Progress
@@ -70,12 +71,36 @@ class Workspace:
         """Of this config, or of another on the same data."""
         return Grid(config or self.config, self.sources, self.devices)
 
-    def workers(self) -> "AbstractContextManager[Workers]":
+    @property
+    def cores(self) -> int:
+        from joblib import cpu_count
+
+        return self.options.jobs or cpu_count()
+
+    def foresee(self, estimate: Estimate) -> None:
+        """Say what long work will take, and refuse what would take longer than `max_hours`."""
+        is_local = not self.options.scheduler
+        if is_local:
+            estimate.require_within(self.config.general.max_hours, self.cores)
+        for notice in estimate.notices(self.cores if is_local else None):
+            self.progress.say(notice)
+
+    @contextmanager
+    def workers(self, estimate: Estimate) -> Iterator["Workers"]:
+        """For work of this size, and no more of them than fit in memory."""
         from qenc_cli.workers.pool import Workers
 
-        return Workers(
-            self.sources.table, self.options.jobs, self.options.scheduler, self.progress.say
-        ).started()
+        workers = Workers(
+            self.sources.table,
+            self.cores,
+            min(self.cores, estimate.workers_in_memory()),
+            self.options.scheduler,
+            self.progress.say,
+            self.progress.forecast,
+        )
+        with workers.started():
+            workers.expect(estimate.seconds)
+            yield workers
 
     def _rescaling(self) -> list[str]:
         encodings = self.config.encoding

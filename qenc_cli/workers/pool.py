@@ -4,7 +4,6 @@ Each place has a thread here that takes the next task, so all three share one qu
 """
 
 import threading
-import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,11 +11,10 @@ from contextlib import ExitStack, contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from joblib import cpu_count
-
 from qenc_cli.engine.machine import set_threads
 from qenc_cli.errors import RunError
 from qenc_cli.workers.cluster import Cluster
+from qenc_cli.workers.forecast import Forecast
 from qenc_cli.workers.process import WorkerProcess
 from qenc_cli.workers.tasks import Failure, SharedData, Task, attempt, one_blas_thread
 
@@ -25,23 +23,29 @@ WORTH_A_PROCESS = 6.0
 
 
 class Workers:
+    """At most `most_workers` tasks run at once on this machine, on at most `cores` threads."""
+
     def __init__(
         self,
         shared: SharedData,
-        jobs: int | None,
+        cores: int,
+        most_workers: int,
         scheduler: str | None,
         say: Callable[[str], None],
+        tell_time_left: Callable[[float | None], None],
     ) -> None:
         self._shared = shared
         self._scheduler = scheduler
         self._say = say
-        self.jobs = jobs or cpu_count()
+        self._tell_time_left = tell_time_left
+        self._cores = cores
+        self._most_workers = most_workers
         self._waiting: deque[Task] = deque()
         self._done: SimpleQueue[tuple[Task, Any]] = SimpleQueue()
         self._wake = threading.Condition()
         self._closing = ExitStack()
         self._places = self._unfinished = 0
-        self._left = self._guessed = self._took = 0.0
+        self._forecast = Forecast()
         self._is_open = True
         self._cluster: Cluster | None = None
 
@@ -50,10 +54,10 @@ class Workers:
         with self._closing, warnings.catch_warnings(), one_blas_thread():
             self._closing.callback(set_threads, None)
             if self._scheduler:
-                self._cluster = Cluster(self._scheduler, self._shared)
+                self._cluster = Cluster(self._scheduler, self._shared, self._say)
                 self._closing.callback(self._cluster.close)
             else:
-                set_threads(self.jobs)
+                set_threads(self._cores)
                 self._add_place(self._serve, lambda task: attempt(task, self._shared(task.shared)))
             try:
                 yield self
@@ -64,7 +68,7 @@ class Workers:
 
     def expect(self, seconds: float) -> None:
         """Announce work that will be added later, so that processes can start in time."""
-        self._left += seconds
+        self._forecast.left += seconds
 
     def add(self, task: Task, urgent: bool = False) -> None:
         self._shared(task.shared)
@@ -75,22 +79,19 @@ class Workers:
 
     def finished(self, more: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
         """Tasks with their results, or a `Failure`. `more` is drawn on only as places come free."""
-        since = time.monotonic()
         while True:
             while self._unfinished < 2 * self._places + 1 and (task := next(more, None)):
                 self.add(task)
             if not self._unfinished:
                 return
-            self._grow(time.monotonic() - since)
+            self._grow()
+            self._tell_time_left(self._seconds_left())
             try:
                 task, result = self._done.get(timeout=0.2)
             except Empty:
                 continue
-            self._unfinished = self._unfinished - 1
-            self._left = self._left - task.seconds
-            self._guessed = self._guessed + task.seconds
-            self._took = self._took + time.monotonic() - since
-            since = time.monotonic()
+            self._unfinished -= 1
+            self._forecast.finish(task.seconds)
             yield task, result
 
     def all(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Any]]:
@@ -100,22 +101,26 @@ class Workers:
                 raise RunError(result.cause)
             yield task, result
 
+    def _seconds_left(self) -> float | None:
+        workers = self._cluster.threads if self._cluster else self._most_workers
+        return self._forecast.seconds_left(workers) if workers else None
+
     def _add_place(self, serve: Callable[..., None], *arguments: Any) -> None:
         self._places += 1
         threading.Thread(target=serve, args=arguments, daemon=True).start()
 
-    def _grow(self, running_for: float) -> None:
+    def _grow(self) -> None:
         if self._cluster:
             for _ in range(self._cluster.places() - self._places):
                 self._add_place(self._serve, self._cluster)
             return
         # The first seconds go to loading kernels and to PCA, and say little about the rest.
-        spent = self._took + running_for
-        slowness = max(1.0, (spent - WORTH_A_PROCESS / 2) / max(self._guessed, 0.5))
+        forecast = self._forecast
+        slowness = max(1.0, (forecast.elapsed - WORTH_A_PROCESS / 2) / max(forecast.done, 0.5))
         if (
-            self._places < self.jobs
+            self._places < self._most_workers
             and (waiting := self._waiting.copy())
-            and self._left * slowness > WORTH_A_PROCESS * self._places
+            and forecast.left * slowness > WORTH_A_PROCESS * self._places
         ):
             process = WorkerProcess(self._shared, preload=waiting[0].function.__module__)
             self._closing.callback(process.close)

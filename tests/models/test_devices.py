@@ -21,7 +21,6 @@ from qenc_cli.analysis import diagnostics, geometry
 from qenc_cli.encodings.collisions import collisions
 from qenc_cli.engine import pure
 from qenc_cli.engine.program import Program
-from qenc_cli.study.plan import wide
 
 ROWS = np.random.default_rng(0).random((6, 40)) / 20
 FIDELITIES = (np.cos(np.pi * (ROWS[:, None] - ROWS) / 2) ** 2).prod(axis=2)
@@ -107,7 +106,7 @@ def test_a_noisy_study_of_sixty_qubits_states_its_time_and_records_its_errors(
     tmp_path, monkeypatch
 ):
     said = []
-    monkeypatch.setattr(wide, "LONG_SECONDS", 0)
+    monkeypatch.setattr("qenc_cli.study.estimate.LONG_SECONDS", 0)
     monkeypatch.setattr("qenc_cli.study.progress.Progress.say", lambda _, text: said.append(text))
     config = {
         "dataset": {"name": "mnist", "classes": [0, 1], "train_size": 64, "test_size": 10},
@@ -120,4 +119,4 @@ def test_a_noisy_study_of_sixty_qubits_states_its_time_and_records_its_errors(
     scores = qenc_cli.run(config, out=tmp_path, jobs=1).scores.dropna(subset="simulator")
     errors = dict(zip(scores.simulator, scores.simulation_error, strict=True))
     assert errors["sweep"] == 0 < errors["chain"] < 1e-5
-    assert any("Noise on more than 10 qubits will take" in text for text in said)
+    assert any("`samples` and `splits` on the scenario" in text for text in said)

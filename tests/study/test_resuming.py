@@ -77,6 +77,7 @@ def test_ctrl_c_stops_a_long_trial_with_its_workers_and_a_second_run_is_told():
         model="vqc",
         training={"epochs": 10_000},
         seeds=2,
+        max_hours=10_000,
     )
     running = Qenc("run", config, "--jobs", 2, before=_eager_workers)
     running.wait_for(lambda: psutil.Process(running.process.pid).children())

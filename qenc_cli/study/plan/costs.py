@@ -17,9 +17,15 @@ from qenc_cli.models import tuning
 from qenc_cli.models.base import SECONDS_A_CALL, Model
 from qenc_cli.models.limits import baseline_rows
 from qenc_cli.models.registry import build_model
+from qenc_cli.study.plan.sources import DataSetup
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 
 _LONGEST_PCA = 0.03
+
+
+def data_bytes(setup: DataSetup) -> float:
+    """Of the table and its preparation, which all trials in a worker share."""
+    return 9 * setup.summary.pca_rows[setup.pca.fit_on] * setup.summary.features
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,17 @@ from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.devices import Devices
 from qenc_cli.execution.questions import Question
-from qenc_cli.study.plan.costs import Cost
+from qenc_cli.study.plan.costs import Cost, data_bytes
 from qenc_cli.study.plan.trials import TrialGroup
 
 
-def check(group: TrialGroup, devices: Devices, source: str) -> None:
+def check(group: TrialGroup, devices: Devices, source: str, is_local: bool = True) -> None:
+    """A cluster's workers have memory of their own, so this machine's counts only if `is_local`."""
+    cost = Cost(group, devices)
     try:
-        _check(Cost(group, devices))
+        _check(cost)
+        if is_local:
+            require_memory(cost.bytes + data_bytes(group.setup), "One trial")
     except InputError as error:
         raise InputError(
             f"{source}: `{group.columns['encoding']}` with `{group.columns['model']}` on "
@@ -40,4 +44,3 @@ def _check(cost: Cost) -> None:
                 fault += " With `overlap: inverse` on the model, this encoding would fit."
             raise InputError(fault)
     cost.model.require_trainable(cost.n_train)
-    require_memory(cost.bytes, "One trial")

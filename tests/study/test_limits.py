@@ -1,0 +1,134 @@
+"""What a run says of its time and memory, and how it keeps within them."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import qenc_cli
+from qenc_cli import InputError, RunError
+from qenc_cli.analysis.runner import analyze
+from qenc_cli.cli import terminal
+from qenc_cli.config.loading import load
+from qenc_cli.engine import memory
+from qenc_cli.search.runner import search
+from qenc_cli.study.preview import preview
+from qenc_cli.study.progress import Progress
+from qenc_cli.study.runner import run_study
+from qenc_cli.study.workspace import Options
+from qenc_cli.workers import cluster, pool
+
+SMALL = {
+    "dataset": "iris",
+    "pca": 2,
+    "encoding": "angle",
+    "model": "qsvm",
+    "seeds": 1,
+    "search": {"population": 4, "generations": 2},
+}
+COMMANDS = pytest.mark.parametrize("command", [run_study, search, analyze])
+
+
+class Heard(Progress):
+    def __init__(self):
+        super().__init__()
+        self.text = ""
+
+    def say(self, text):
+        self.text += text + "\n"
+
+
+@pytest.fixture
+def limit_memory(monkeypatch):
+    def limit(megabytes):
+        monkeypatch.setenv("SLURM_MEM_PER_NODE", str(megabytes))
+        memory.memory_limit.cache_clear()
+
+    yield limit
+    memory.memory_limit.cache_clear()
+
+
+def test_months_of_work_are_refused_with_what_would_shorten_them():
+    config = {"dataset": "digits", "pca": 24, "encoding": "zz", "model": "vqc"}
+    with pytest.raises(InputError, match=r"at most 24 h .* about [\d,]{3,} h") as caught:
+        qenc_cli.run(config, jobs=2)
+    assert all(name in str(caught.value) for name in ("`zz` with `vqc`", "`pca`", "epochs"))
+    assert not Path("results").exists()
+
+
+@COMMANDS
+def test_the_advised_max_hours_starts_the_run_which_states_its_time(command, monkeypatch):
+    with pytest.raises(InputError, match="max_hours") as caught:
+        command(load(SMALL | {"max_hours": 1e-9}), Options(jobs=1))
+    change = re.search(r"--set (\S+)\.$", str(caught.value))[1]
+    monkeypatch.setattr("qenc_cli.study.estimate.LONG_SECONDS", 0)
+    heard = Heard()
+    command(load(SMALL, [change]), Options(jobs=1, progress=heard))
+    assert re.search(r"This will take about \d+ s on 1 core\..*To shorten it", heard.text)
+
+
+def test_a_log_gets_lines_with_the_time_left_ever_more_rarely(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr(terminal, "monotonic", lambda: now[0])
+    with terminal.watching() as progress:
+        progress.expect("Training", 3600)
+        for second in range(1, 3600):
+            now[0] = second
+            progress.advance("Training", 1)
+            progress.forecast(3600 - second)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[0] == "Training: 15 of 3,600. 15 s so far, about 60 min left."
+    assert 10 < len(lines) < 30
+
+
+def test_no_worker_is_added_beyond_the_memory_limit(limit_memory, monkeypatch):
+    config = load(SMALL | {"seeds": 20})
+    monkeypatch.setattr(pool, "WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(pool, "WorkerProcess", lambda *_, **__: pytest.fail("A worker started."))
+    limit_memory(600)
+    heard = Heard()
+    run_study(config, Options(jobs=8, progress=heard))
+    assert "Using 1 of 8 cores" in heard.text
+
+
+def test_a_dry_run_counts_only_the_workers_that_fit(limit_memory):
+    config = load(SMALL | {"dataset": {"name": "moons", "rows": 10_000}, "seeds": 500})
+    limit_memory(4000)
+    plan = preview(config, Options(jobs=64))
+    assert plan.workers < 10
+    assert 4000 * 2**20 / 3 < plan.bytes < 4000 * 2**20
+
+
+def test_a_trial_that_cannot_fit_alone_is_refused_before_any_work(limit_memory):
+    limit_memory(1000)
+    with pytest.raises(InputError, match=r"One trial must fit in memory.* of the 1.0 GB"):
+        qenc_cli.run(SMALL | {"dataset": {"name": "moons", "rows": 20_000}})
+    assert not Path("results").exists()
+
+
+def test_a_run_ends_with_its_results_when_all_dask_workers_have_gone(monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0)
+    # Its workers are threads of this process, whose BLAS and engine they must leave as they are.
+    monkeypatch.setattr(cluster, "start_worker", lambda *_: None)
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, processes=False, **local) as dask:
+
+        class Scaling(Heard):
+            def say(self, text):
+                super().say(text)
+                if "no workers yet" in text:
+                    dask.scale(1)
+
+            def advance(self, kind, count):
+                if kind == "Scoring":
+                    dask.scale(0)
+
+        heard = Scaling()
+        options = Options("study", scheduler=dask.scheduler_address, progress=heard)
+        with pytest.raises(RunError, match="no workers left"):
+            run_study(load(SMALL | {"seeds": 3, "pca": [2, 3, 4]}), options)
+    assert "All Dask workers have gone" in heard.text
+    assert len(pd.read_csv("study/scores.csv"))
