@@ -1,7 +1,8 @@
 title: The study on four IBM devices, with and without dynamical decoupling
 about: >-
   Torino is a Heron r1 and Boston a Heron r3. Brisbane and Kyiv are Eagle r3 chips, with strong
-  static ZZ.
+  static ZZ. Each chip is simulated twice: with typical values for the detuning and ZZ that its
+  calibration does not state, and bare, without them.
 
 dataset: {name: mnist, classes: [3, 6], first: 1000}
 pca: {components: 4, fit_on: all_rows}
@@ -13,5 +14,13 @@ encoding:
 training: {optimizer: adam, loss: log, epochs: 5, learning_rate: 0.01, batch_size: 1}
 
 scenario: [ideal, noisy, noisy_dd]
-device: [fake_torino, fake_brisbane, fake_kyiv, fake_boston]
+device:
+  - fake_torino
+  - {name: fake_torino, label: fake_torino bare, detuning_khz: 0, zz: true}
+  - fake_brisbane
+  - {name: fake_brisbane, label: fake_brisbane bare, detuning_khz: 0, zz: true}
+  - fake_kyiv
+  - {name: fake_kyiv, label: fake_kyiv bare, detuning_khz: 0, zz: true}
+  - fake_boston
+  - {name: fake_boston, label: fake_boston bare, detuning_khz: 0, zz: true}
 seeds: 20

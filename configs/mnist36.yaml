@@ -19,7 +19,8 @@ model: {name: quclassi, style: dual, overlap: swap}
 training: {optimizer: adam, loss: log, epochs: 5, learning_rate: 0.01, batch_size: 1}
 
 scenario: [ideal, noisy, noisy_dd]
-device: fake_torino
+# As in the paper, the noise is only what the calibration states: no detuning, and its ZZ of zero.
+device: {name: fake_torino, detuning_khz: 0, zz: true}
 shots: 10000
 seeds: 20
 reference: published/mnist36.csv

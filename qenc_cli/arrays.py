@@ -16,6 +16,13 @@ def stream(seed: int, *purpose: object) -> np.random.Generator:
     return np.random.default_rng([seed, int.from_bytes(salt)])
 
 
+def seed_of(rng: np.random.Generator) -> int:
+    """The seed of a `stream`, or of the one that it was spawned from."""
+    sequence: Any = rng.bit_generator.seed_seq
+    entropy = sequence.entropy
+    return entropy if isinstance(entropy, int) else int(entropy[0])
+
+
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     """For keeping one dictionary of arrays inside another."""
     return {prefix + name: array for name, array in arrays.items()}

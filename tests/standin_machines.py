@@ -110,6 +110,25 @@ def finish_times(circuit, target):
     return clocks
 
 
+def _sampled(item, rng):
+    """A samplex gives its template's values and the bits to flip back, for each randomisation."""
+    if item.item_type != "samplex":
+        return {"parameter_values": item.circuit_arguments.to_numpy()}
+    samplex = item.samplex.to_samplex()
+    samplex.finalize()
+    randomizations, *sweep = item.shape
+    arguments = {name: tensor.to_numpy() for name, tensor in item.samplex_arguments.items()}
+    drawn = [
+        samplex.sample(
+            samplex.inputs().bind(**{name: rows[point] for name, rows in arguments.items()}),
+            num_randomizations=randomizations,
+            rng=rng,
+        )
+        for point in np.ndindex(*sweep)
+    ]
+    return {name: np.stack([point[name] for point in drawn], axis=1) for name in drawn[0]}
+
+
 class Job:
     def __init__(self, name, posted, instance, machine, now):
         self.id = name
@@ -118,7 +137,16 @@ class Job:
         self.machine = machine
         self.program = ParamsModel.model_validate(posted["params"]).quantum_program
         self.circuits = self.program.circuits.to_python()
-        self.values = [item.circuit_arguments.to_numpy() for item in self.program.items]
+        rng = np.random.default_rng(zlib.crc32(name.encode()))
+        self._outputs = [_sampled(item, rng) for item in self.program.items]
+        self.values = [
+            outputs["parameter_values"].reshape(-1, circuit.num_parameters).astype(float)
+            if item.item_type == "samplex"
+            else outputs["parameter_values"]
+            for item, outputs, circuit in zip(
+                self.program.items, self._outputs, self.circuits, strict=True
+            )
+        ]
         self.executions = sum(map(len, self.values)) * self.program.shots
         self.status = "Queued"
         self.created = now
@@ -187,9 +215,13 @@ class Job:
     def result(self):
         rng = np.random.default_rng(zlib.crc32(self.id.encode()))
         data = []
-        for circuit, values in zip(self.circuits, self.values, strict=True):
-            bits = CompressedTensorModel.from_numpy(self._bits(circuit, values, rng))
-            data.append({"results": {circuit.cregs[0].name: bits}, "metadata": {}})
+        for circuit, values, outputs in zip(self.circuits, self.values, self._outputs, strict=True):
+            bits = self._bits(circuit, values, rng)
+            arrays = {name: outputs[name] for name in outputs if name != "parameter_values"}
+            shape = outputs["parameter_values"].shape[:-1]
+            arrays[circuit.cregs[0].name] = bits.reshape(*shape, *bits.shape[1:])
+            results = {name: CompressedTensorModel.from_numpy(arrays[name]) for name in arrays}
+            data.append({"results": results, "metadata": {}})
         echoed = {key: getattr(self.program, key) for key in ("passthrough_data", "semantic_role")}
         return QuantumProgramResultModel(
             data=data, metadata={"chunk_timing": []}, **echoed

@@ -10,7 +10,7 @@ from qenc_cli.config.describe import expected, properties
 from qenc_cli.config.encodings import ENCODINGS, CircuitFile
 from qenc_cli.config.loading import bundled
 from qenc_cli.config.models import BASELINES, MODELS, Training, Tune
-from qenc_cli.config.scenarios import CHANNELS, SCENARIOS, Chip, Textbook
+from qenc_cli.config.scenarios import PLAIN_CHANNELS, SCENARIOS, Chip, PauliChannel, Textbook
 from qenc_cli.config.study import Analysis, General, Search
 from qenc_cli.errors import InputError, suggest
 
@@ -19,7 +19,11 @@ _KINDS: dict[str, Mapping[str, type[Settings]]] = {
     "models": MODELS,
     "baselines": BASELINES,
     "datasets": DATASETS | {"{path: …}": FileData, "(all of them)": Rows},
-    "devices": {"fake_…, ibm_…, backend": Chip, ", ".join(CHANNELS): Textbook},
+    "devices": {
+        "fake_…, ibm_…, backend": Chip,
+        ", ".join(PLAIN_CHANNELS): Textbook,
+        "pauli": PauliChannel,
+    },
     "configs": {},
     "settings": {
         "(top level)": General,

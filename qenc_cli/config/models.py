@@ -16,7 +16,7 @@ from qenc_cli.config.base import (
     Shots,
     option,
 )
-from qenc_cli.config.scenarios import SCENARIOS, Copies, Scenario, ScenarioName, Sequence
+from qenc_cli.config.scenarios import SCENARIOS, Copies, Scenario, ScenarioName, Sequence, Twirling
 
 Overlap = Literal["swap", "inverse"]
 _LEAST_STEPS = 240
@@ -218,12 +218,16 @@ class Training(Settings):
     sequence: Sequence = option("XX", "the pulses, if the scenario has DD")
     readout_mitigation: bool = option(False, "if the scenario is on a device")
     copies: Copies = option(1, "of the circuit side by side, if the scenario is on a device")
+    twirling: Twirling = option(False, "if the scenario is on a device")
 
     @property
     def where(self) -> Scenario:
         """It owes nothing to the study's scenarios, so that adding one retrains nothing."""
         return SCENARIOS[self.scenario](name=self.scenario).changed(
-            sequence=self.sequence, readout_mitigation=self.readout_mitigation, copies=self.copies
+            sequence=self.sequence,
+            readout_mitigation=self.readout_mitigation,
+            copies=self.copies,
+            twirling=self.twirling,
         )
 
     def batch(self, rows: int) -> int:

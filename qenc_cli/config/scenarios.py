@@ -1,47 +1,92 @@
 """Settings for where circuits run: scenarios, and the devices whose noise is simulated."""
 
 from collections import abc
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from qenc_cli.config.base import Added, Count, Named, Seeds, Settings, Shots, option
 
 Sequence = Literal["XX", "XpXm", "XY4", "staggered"]
 Split = Literal["train", "test"]
 Copies = Annotated[Count | Literal["auto"], Added(2, before=1)]
+Twirling = Annotated[bool, Added(3, before=False)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Weight = Annotated[float, Field(ge=0, le=10**6)]
 
 
 class Chip(Named):
     """An IBM device: a snapshot (fake_…), a live backend (ibm_…), or `backend` for the study's."""
 
     noise_scale: Annotated[float, Field(ge=0, le=1000)] = option(1.0, "0 is ideal, 1 as calibrated")
-    detuning_khz: Annotated[float, Field(ge=0, le=5000)] = option(
-        0.0, "standard deviation of each qubit's quasi-static frequency offset"
+    detuning_khz: Annotated[
+        Annotated[float, Field(ge=0, le=5000)] | Literal["typical"], Added(3, before=0.0)
+    ] = option(
+        "typical",
+        "each qubit's frequency offset: a Gaussian's width, or one typical draw for each seed",
     )
-    draws: Annotated[int, Field(ge=2, le=10_000)] = option(32, "offsets that are averaged over")
-    zz: bool = option(True, "include the calibration's static ZZ")
+    draws: Annotated[int, Field(ge=2, le=10_000)] = option(32, "Gaussian offsets to average over")
+    zz: Annotated[bool | Literal["typical"], Added(3, before=True)] = option(
+        "typical", "the calibration's static ZZ; typical also fills in what that does not report"
+    )
+    coherent: Annotated[_Share, Added(3, before=0.0)] = option(
+        0.0, "the share of each gate's error, beyond relaxation, that is an over-rotation"
+    )
 
     @property
     def is_silent(self) -> bool:
         return self.noise_scale == 0
 
+    def bare(self) -> "Chip":
+        """With only what its calibration states."""
+        return self.changed(detuning_khz=0.0, zz=True)
+
+    def keyed_options(self) -> dict[str, Any]:
+        # Only the defaults of these two are new: keys have always held them.
+        keyed = {*super().keyed_options(), "detuning_khz", "zz"}
+        return {key: value for key, value in self.options().items() if key in keyed}
+
 
 class Textbook(Named):
     """A textbook channel, with no routing."""
 
-    p: Annotated[float, Field(ge=0, le=1)] = Field(description="its strength")
-    after: Literal["gate", "encoding"] = option("gate", "every gate, or once after the encoding")
+    p: _Share = Field(description="its strength")
+    after: Literal["gate", "encoding", "circuit"] = option(
+        "gate", "every gate, each encoding, or the whole circuit"
+    )
 
     @property
     def is_silent(self) -> bool:
         return self.p == 0
 
 
+class PauliChannel(Textbook):
+    """X, Y or Z on each qubit. They share the probability `p` in proportion to their weights."""
+
+    x_weight: _Weight = option(1.0, "of bit flips")
+    y_weight: _Weight = option(1.0, "of both flips at once")
+    z_weight: _Weight = option(1.0, "of phase flips")
+
+    @field_validator("z_weight")
+    @classmethod
+    def _has_any_weight(cls, z_weight: float, info: ValidationInfo) -> float:
+        if z_weight == info.data.get("x_weight") == info.data.get("y_weight") == 0:
+            raise ValueError("one of the three weights must be above 0, but all are 0.")
+        return z_weight
+
+    @property
+    def probabilities(self) -> list[float]:
+        """Of X, Y and Z."""
+        weights = (self.x_weight, self.y_weight, self.z_weight)
+        return [self.p * weight / sum(weights) for weight in weights]
+
+
 Device = Chip | Textbook
-CHANNELS: dict[str, type[Settings]] = dict.fromkeys(
-    ("depolarizing", "amplitude_damping", "phase_damping", "bit_flip", "readout"), Textbook
-)
+PLAIN_CHANNELS = ("depolarizing", "amplitude_damping", "phase_damping", "bit_flip", "readout")
+CHANNELS: dict[str, type[Settings]] = {
+    **dict.fromkeys(PLAIN_CHANNELS, Textbook),
+    "pauli": PauliChannel,
+}
 
 
 def chip_class(name: str) -> type[Settings] | None:
@@ -72,6 +117,11 @@ class Scenario(Named):
         """What it runs on, given the config's `device`."""
         return [None]
 
+    @property
+    def fault(self) -> str | None:
+        """Why its options cannot go together, if they cannot."""
+        return None
+
 
 class Noisy(Scenario):
     """The transpiled circuit, on the simulated `device`."""
@@ -81,6 +131,7 @@ class Noisy(Scenario):
 
     readout_mitigation: bool = option(False, "invert each qubit's calibrated readout error")
     copies: Copies = option(1, "of the circuit, side by side on the chip; they share its shots")
+    twirling: Twirling = option(False, "random Pauli frames around gates and measurements")
 
     def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
         return named
@@ -106,7 +157,8 @@ class Hardware(Noisy):
     is_hardware = True
 
     def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
-        return [Chip(name="backend")]
+        """Nothing is assumed of a real machine."""
+        return [Chip(name="backend").bare()]
 
 
 class HardwareDd(Hardware):
@@ -115,6 +167,15 @@ class HardwareDd(Hardware):
     without_dd = "hardware"
 
     sequence: Sequence = option("XX", "the pulses")
+
+    @property
+    def fault(self) -> str | None:
+        if not (self.twirling and self.sequence == "staggered"):
+            return None
+        return (
+            "With `twirling` on hardware, `sequence` must be XX, XpXm or XY4, but is `staggered`: "
+            "IBM's sampler then adds the pulses, and has no others."
+        )
 
 
 SCENARIOS: dict[str, type[Scenario]] = {

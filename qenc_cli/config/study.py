@@ -139,7 +139,9 @@ class Config:
 
     @property
     def names_a_device(self) -> bool:
-        return self.device != [Chip(name="fake_torino")]
+        default = Chip(name="fake_torino")
+        # Configs that were stored before anything was assumed spell the default as the bare chip.
+        return self.device not in ([default], [default.bare()])
 
     @property
     def all_scenarios(self) -> list[Scenario]:
@@ -296,6 +298,9 @@ def _check_labels(config: Config) -> None:
 
 
 def _check_scenarios(config: Config) -> None:
+    for index, scenario in enumerate(config.all_scenarios):
+        if fault := scenario.fault:
+            raise ConfigError(("scenario" if index < len(config.scenario) else "training",), fault)
     for scenario in config.scenario:
         if strays := set(config.seeds_of(scenario)) - set(config.seeds):
             raise ConfigError(

@@ -52,6 +52,11 @@ def _unitary_transfer(entries: bytes, qubits: int) -> Array:
     return np.einsum("iab,jba->ij", basis, unitary @ basis @ unitary.conj().T).real / len(unitary)
 
 
+def unitary_transfer(unitary: Array) -> Array:
+    """The Pauli transfer matrix of a gate."""
+    return _unitary_transfer(np.asarray(unitary, complex).tobytes(), len(unitary).bit_length() - 1)
+
+
 def _matrix(primitive: Primitive, tape: Tape) -> Array:
     if primitive.kind == "channel":
         diagonal = primitive.matrix.ndim == 1 and len(primitive.qubits) <= 2
@@ -64,8 +69,7 @@ def _matrix(primitive: Primitive, tape: Tape) -> Array:
         turn[b, a] = math.sin(angle)
         turn[a, b] = -math.sin(angle)
         return turn
-    unitary = np.asarray(_CX if primitive.kind == "cx" else primitive.matrix, complex)
-    return _unitary_transfer(unitary.tobytes(), len(primitive.qubits))
+    return unitary_transfer(_CX if primitive.kind == "cx" else primitive.matrix)
 
 
 def widened(matrix: Array, qubits: tuple[int, ...], onto: tuple[int, ...]) -> Array:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from qenc_cli.errors import InputError
 from qenc_cli.execution.chip_facts import USUAL_REP_DELAY
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # IBM's documented limit for a job, and the overhead of one.
 MAX_EXECUTIONS = 10_000_000
 SECONDS_A_JOB = 2.0
+# The random frames that a twirled circuit gets, over all its copies: the client's usual number.
+FRAMES = 32
 
 
 def qpu_seconds(
@@ -36,6 +38,14 @@ def qpu_seconds(
     return Usage.together({Load(shots, between + duration): circuits}).seconds
 
 
+class JobKind(NamedTuple):
+    """Circuits that agree in this can share a job. `randomizations` is 0 without twirling."""
+
+    executions: int
+    sequence: str | None
+    randomizations: int
+
+
 @dataclass(frozen=True)
 class Load:
     """A kind of circuit, whose `shots` are shared among `copies` that run side by side.
@@ -52,15 +62,27 @@ class Load:
     fidelity: float = 1.0
     best_fidelity: float = 1.0
     shape: "Shape | None" = None
+    is_twirled: bool = False
 
     @property
     def executions(self) -> int:
-        return -(-self.shots // self.copies)
+        return self.job_kind.executions
 
     @property
-    def job_kind(self) -> tuple[int, str | None]:
-        """Circuits that agree in this can share a job."""
-        return self.executions, self.sequence
+    def job_kind(self) -> JobKind:
+        needed = -(-self.shots // self.copies)
+        if not self.is_twirled:
+            return JobKind(needed, self.sequence, 0)
+        # Each randomisation has equally many executions, so a few more are paid for than needed.
+        # Left to itself, the client gives each at least 64: one frame, for a copy with few shots.
+        each = -(-needed // -(-FRAMES // self.copies))
+        randomizations = -(-needed // each)
+        return JobKind(randomizations * each, self.sequence, randomizations)
+
+    @property
+    def work(self) -> tuple[int, int, str | None, bool]:
+        """What a forecast and the circuits that then run agree in."""
+        return self.width, self.shots, self.sequence, self.is_twirled
 
 
 def job_capacity(executions: int) -> int:
@@ -82,10 +104,10 @@ class Usage:
     @classmethod
     def together(cls, loads: Mapping[Load, int]) -> "Usage":
         """Of circuits that are sent at once, and so share their jobs."""
-        kinds: Counter[tuple[int, str | None]] = Counter()
+        kinds: Counter[JobKind] = Counter()
         for load, circuits in loads.items():
             kinds[load.job_kind] += circuits
-        jobs = sum(-(-count // job_capacity(each)) for (each, _), count in kinds.items())
+        jobs = sum(-(-count // job_capacity(kind.executions)) for kind, count in kinds.items())
         return cls(jobs, +Counter(loads))
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -97,13 +119,13 @@ class Usage:
 
     def beyond(self, done: "Usage") -> "Usage":
         """What is left of a forecast, whose circuits may differ in length from those that ran."""
-        unmatched: Counter[tuple[int, int, str | None]] = Counter()
+        unmatched: Counter[object] = Counter()
         for load, circuits in done.loads.items():
-            unmatched[load.width, load.shots, load.sequence] += circuits
+            unmatched[load.work] += circuits
         left: Counter[Load] = Counter()
         for load, circuits in self.loads.items():
-            matched = min(circuits, unmatched[load.width, load.shots, load.sequence])
-            unmatched[load.width, load.shots, load.sequence] -= matched
+            matched = min(circuits, unmatched[load.work])
+            unmatched[load.work] -= matched
             left[load] = circuits - matched
         return Usage(max(1, self.jobs - done.jobs), +left) if +left else Usage()
 

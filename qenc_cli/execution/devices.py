@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from qenc_cli.config.scenarios import Chip, Device
 from qenc_cli.config.study import Config
+from qenc_cli.execution.assumed import assumptions
 from qenc_cli.execution.budget import Bill
 from qenc_cli.execution.chip_facts import calibration_key
 from qenc_cli.execution.ibm.account import Account
@@ -43,6 +44,7 @@ class Devices:
         self.keys: dict[str, str] = {}
         self.backends: dict[object, Any] = {}
         self._new: set[str] = set()
+        self._chips: dict[Chip, None] = {}
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -68,6 +70,7 @@ class Devices:
             device = device.model_copy(update={"name": self.backend_name})
         if device.name not in self.keys:
             self._find(device.name)
+        self._chips[device] = None
         return device
 
     def _pinned(self, name: str) -> dict[str, Any] | None:
@@ -116,7 +119,13 @@ class Devices:
             self.ledger.append("pin", asked=asked, backend=self.backend_name)
 
     def described(self) -> dict[str, Any]:
-        return {
+        """For the manifest. `assumed` has, by each device's title, what no calibration states."""
+        described = {
             name: {"date": facts["date"], "hash": self.keys[name]}
             for name, facts in self.facts.items()
         }
+        for chip in self._chips:
+            if chip.name in self.facts and (assumed := assumptions(self.facts[chip.name], chip)):
+                by_title = described[chip.name].setdefault("assumed", {})
+                by_title[chip.title] = by_title.get(chip.title, {}) | assumed
+        return described

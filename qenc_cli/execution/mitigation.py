@@ -36,6 +36,12 @@ class ReadoutMitigation(Wrapper):
         return [replace(request, correction=invert_readout)]
 
 
+@dataclass(frozen=True)
+class Twirling(Wrapper):
+    def expand(self, request: Request) -> list[Request]:
+        return [replace(request, is_twirled=True)]
+
+
 def invert_readout(table: Array, confusions: Sequence[Array]) -> Array:
     """Observables whose means under readout error are the given ones' means without it."""
     tensor = table.reshape(-1, *[2] * len(confusions))
@@ -51,4 +57,5 @@ def invert_readout(table: Array, confusions: Sequence[Array]) -> Array:
 MITIGATIONS: dict[str, Callable[[Backend, Any], Backend]] = {
     "sequence": DynamicalDecoupling,
     "readout_mitigation": lambda backend, _: ReadoutMitigation(backend),
+    "twirling": lambda backend, _: Twirling(backend),
 }

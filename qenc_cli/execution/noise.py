@@ -1,7 +1,8 @@
 """The one description of a noisy experiment that both engines are given."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from math import pi, prod
 from statistics import NormalDist
@@ -9,28 +10,32 @@ from typing import Any
 
 import numpy as np
 from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
-from qiskit.circuit.library import CPhaseGate, RZGate, UnitaryGate
+from qiskit.circuit.library import RZGate, UnitaryGate
 from qiskit.quantum_info import Operator
 
 from qenc_cli.arrays import Array, stream
-from qenc_cli.config.scenarios import Chip, Textbook
+from qenc_cli.config.scenarios import Chip, PauliChannel, Textbook
 from qenc_cli.engine.lowering import Channel
-from qenc_cli.execution import channels
+from qenc_cli.execution import assumed, channels
 from qenc_cli.execution.calibration import Calibration
-from qenc_cli.execution.outcomes import confusion
+from qenc_cli.execution.idling import Event, Idle, twirled_phases, zz_phases
+from qenc_cli.execution.outcomes import confusion, twirled_readout
 from qenc_cli.execution.questions import ENCODED, Experiment
 from qenc_cli.execution.scheduling import Scheduled
 
 
 @dataclass(frozen=True, eq=False)
 class Noisy:
-    """A circuit with channels. Results are averaged over `draws` of the `shared` values."""
+    """A circuit with channels. Results are averaged over the `draws` of the `shared` values.
+
+    `draws` takes a seed, and gives (draws, shared values).
+    """
 
     circuit: QuantumCircuit
     measured: list[int]
     confusions: list[Array]
     shared: list[Parameter] = field(default_factory=list)
-    draws: Array = field(default_factory=lambda: np.empty((1, 0)))
+    draws: Callable[[int], Array] = lambda _: np.empty((1, 0))
 
     def __post_init__(self) -> None:
         for qubit, matrix in zip(self.measured, self.confusions, strict=True):
@@ -56,17 +61,36 @@ def unrolled(circuit: QuantumCircuit) -> QuantumCircuit:
     return circuit
 
 
-def with_textbook_noise(
-    experiment: Experiment, device: Textbook, erased: Iterator[bool] | None = None
-) -> Noisy:
-    """With `erased`, each depolarising channel after the encoding strikes wholly or not at all."""
-    circuit = QuantumCircuit(experiment.circuit.num_qubits)
+def _steps(experiment: Experiment, after: str) -> Iterator[tuple[Any, list[int], bool]]:
+    """Each gate, or None at a mere place, with its qubits and whether the channel follows."""
     for item in unrolled(experiment.circuit).data:
         qubits = [experiment.circuit.find_bit(qubit).index for qubit in item.qubits]
-        is_gate = item.name not in ("barrier", "delay")
-        if is_gate:
-            circuit.append(item.operation, qubits)
-        if not (is_gate if device.after == "gate" else item.label == ENCODED):
+        if item.name not in ("barrier", "delay"):
+            yield item.operation, qubits, after == "gate"
+        elif item.label == ENCODED:
+            yield None, qubits, after == "encoding"
+    yield None, list(range(experiment.circuit.num_qubits)), after == "circuit"
+
+
+def _on_each_qubit(device: Textbook, is_twirled: bool) -> Array:
+    if isinstance(device, PauliChannel):
+        return channels.pauli(device.probabilities)
+    transfer = channels.textbook(device.name, device.p)
+    return channels.twirled(transfer) if is_twirled else transfer
+
+
+def with_textbook_noise(
+    experiment: Experiment,
+    device: Textbook,
+    is_twirled: bool = False,
+    erased: Iterator[bool] | None = None,
+) -> Noisy:
+    """With `erased`, each depolarising channel strikes wholly or not at all."""
+    circuit = QuantumCircuit(experiment.circuit.num_qubits)
+    for gate, qubits, is_struck in _steps(experiment, device.after):
+        if gate is not None:
+            circuit.append(gate, qubits)
+        if not is_struck:
             continue
         if erased is not None:
             for qubit in qubits if next(erased) else ():
@@ -75,23 +99,25 @@ def with_textbook_noise(
             circuit.append(Channel(channels.depolarizing(device.p, len(qubits))), qubits)
         elif device.name != "readout":
             for qubit in qubits:
-                circuit.append(Channel(channels.textbook(device.name, device.p)), [qubit])
+                circuit.append(Channel(_on_each_qubit(device, is_twirled)), [qubit])
     flip = device.p if device.name == "readout" else 0.0
     measured = list(experiment.measured)
     return Noisy(circuit, measured, [confusion(flip, flip)] * len(measured))
 
 
-def textbook_mixture(experiment: Experiment, device: Textbook) -> list[tuple[float, Noisy]]:
+def textbook_mixture(
+    experiment: Experiment, device: Textbook, is_twirled: bool = False
+) -> list[tuple[float, Noisy]]:
     """The same noise as circuits with no channel on more than two qubits, and their chances."""
     if device.name != "depolarizing" or device.after == "gate":
-        return [(1.0, with_textbook_noise(experiment, device))]
-    loads = sum(item.label == ENCODED for item in experiment.circuit.data)
+        return [(1.0, with_textbook_noise(experiment, device, is_twirled))]
+    places = sum(is_struck for _, _, is_struck in _steps(experiment, device.after))
     return [
         (
             prod(device.p if strikes else 1 - device.p for strikes in erased),
-            with_textbook_noise(experiment, device, iter(erased)),
+            with_textbook_noise(experiment, device, erased=iter(erased)),
         )
-        for erased in product((False, True), repeat=loads)
+        for erased in product((False, True), repeat=places)
     ]
 
 
@@ -109,63 +135,97 @@ def readout_confusions(scheduled: Scheduled, calibration: Calibration, scale: fl
     ]
 
 
-def with_chip_noise(scheduled: Scheduled, calibration: Calibration, device: Chip) -> Noisy:
+def with_chip_noise(
+    scheduled: Scheduled, calibration: Calibration, device: Chip, twirled_for: int | None = None
+) -> Noisy:
+    """`twirled_for` is a seed: twirling makes its detunings channels, which take no parameter."""
+    physical = scheduled.physical
+    is_twirled = twirled_for is not None
+    is_detuned = device.detuning_khz and not is_twirled
+    offsets = list(ParameterVector("offset", len(physical))) if is_detuned else []
+    events, idles = _timeline(scheduled, calibration, device, offsets, is_twirled)
+    edges = [
+        (physical.index(a), physical.index(b), device.noise_scale * hertz)
+        for a, b, hertz in assumed.static_zz(calibration.facts, device)
+        if a in physical and b in physical
+    ]
+    draws = partial(_detunings, physical, device)
+    confusions = readout_confusions(scheduled, calibration, device.noise_scale)
+    if twirled_for is None:
+        events += zz_phases(idles, edges)
+    else:
+        events += twirled_phases(idles, edges, draws(twirled_for))
+        confusions = list(map(twirled_readout, confusions))
+    circuit = QuantumCircuit(len(physical))
+    # In the order of their times; the circuit's own order settles ties.
+    for _, operation, qubits in sorted(events, key=lambda event: event[0]):
+        circuit.append(operation, qubits, copy=False)
+    if not offsets:
+        return Noisy(circuit, scheduled.measured, confusions)
+    return Noisy(circuit, scheduled.measured, confusions, offsets, draws)
+
+
+def _timeline(
+    scheduled: Scheduled,
+    calibration: Calibration,
+    device: Chip,
+    offsets: list[Parameter],
+    is_twirled: bool,
+) -> tuple[list[Event], list[list[Idle]]]:
+    """The gates and delays with their errors, and each qubit's delays once it has left |0⟩."""
     physical = scheduled.physical
     scale = device.noise_scale
-    offsets = list(ParameterVector("offset", len(physical))) if device.detuning_khz else []
     clock = [0.0] * len(physical)
-    idles: list[list[tuple[float, float]]] = [[] for _ in physical]
+    windows = [0] * len(physical)
+    signs = [1] * len(physical)
+    idles: list[list[Idle]] = [[] for _ in physical]
     awake: set[int] = set()
-    # In the order of their times; the circuit's own order settles ties.
-    events: list[tuple[float, Any, list[int]]] = []
+    events: list[Event] = []
 
     def relaxation(qubit: int, time: float) -> Array:
         return channels.relaxation(scale * time, *calibration.coherence(physical[qubit]))
 
+    def framed(transfer: Array) -> Channel:
+        return Channel(channels.twirled(transfer) if is_twirled else transfer)
+
     for item in scheduled.circuit.data:
         qubits = [scheduled.circuit.find_bit(qubit).index for qubit in item.qubits]
+        first = qubits[0]
         start = max(clock[qubit] for qubit in qubits)
         time = 0.0
         if item.name == "delay":
             time = float(item.params[0]) * calibration.facts["timing"]["dt"]
             # Nothing here moves a qubit that is still in |0⟩.
-            if qubits[0] in awake:
-                idles[qubits[0]].append((start, start + time))
-                events.append((start, Channel(relaxation(qubits[0], time)), qubits))
+            if first in awake:
+                idles[first].append(Idle(start, start + time, windows[first], signs[first]))
+                events.append((start, framed(relaxation(first, time)), qubits))
                 if offsets:
-                    events.append((start, RZGate(2 * pi * time * offsets[qubits[0]]), qubits))
+                    events.append((start, RZGate(2 * pi * time * offsets[first]), qubits))
         elif item.name != "barrier":
             error, time = calibration.gates[item.name, tuple(physical[qubit] for qubit in qubits)]
             events.append((start, item.operation, qubits))
             if time or error:
                 awake.update(qubits)
-                noise = channels.gate_noise(scale * error, [relaxation(q, time) for q in qubits])
-                events.append((start, Channel(noise), qubits))
+                relaxations = [relaxation(qubit, time) for qubit in qubits]
+                noise = channels.gate_noise(item.name, scale * error, relaxations, device.coherent)
+                # The frames are themselves one-qubit gates, whose errors therefore stay.
+                events.append((start, framed(noise) if qubits[1:] else Channel(noise), qubits))
+            if item.name == "x":
+                signs[first] *= -1
+            elif item.name != "rz":
+                for qubit in qubits:
+                    windows[qubit] += 1
         for qubit in qubits:
             clock[qubit] = start + time
-    for a, b, hertz in calibration.facts["zz"] if device.zz else ():
-        if hertz and a in physical and b in physical:
-            pair = [physical.index(a), physical.index(b)]
-            for start, end in _both_idle(idles[pair[0]], idles[pair[1]]):
-                phase = CPhaseGate(2 * pi * scale * hertz * (end - start))
-                events.append(((start + end) / 2, phase, pair))
-    circuit = QuantumCircuit(len(physical))
-    for _, operation, qubits in sorted(events, key=lambda event: event[0]):
-        circuit.append(operation, qubits, copy=False)
-    confusions = readout_confusions(scheduled, calibration, scale)
-    draws = _detunings(physical, device) if offsets else np.empty((1, 0))
-    return Noisy(circuit, scheduled.measured, confusions, offsets, draws)
+    return events, idles
 
 
-def _both_idle(
-    first: list[tuple[float, float]], second: list[tuple[float, float]]
-) -> list[tuple[float, float]]:
-    shared = ((max(a, c), min(b, d)) for a, b in first for c, d in second if a < d and c < b)
-    return [(start, end) for start, end in shared if end - start > 1e-13]
-
-
-def _detunings(physical: tuple[int, ...], device: Chip) -> Array:
-    """A Latin hypercube of Gaussian offsets in hertz, which converges faster than plain draws."""
+def _detunings(physical: tuple[int, ...], device: Chip, seed: int) -> Array:
+    """(draws, qubits), in hertz."""
+    if device.detuning_khz == "typical":
+        hertz = assumed.static_detunings(max(physical) + 1, seed)
+        return device.noise_scale * hertz[None, list(physical)]
+    # A Latin hypercube of Gaussian offsets, which converges faster than plain draws.
     quantiles = np.array(
         [NormalDist().inv_cdf((i + 0.5) / device.draws) for i in range(device.draws)]
     )

@@ -65,3 +65,8 @@ def estimate_overlaps(request: Request, fidelity: Array, method: str) -> Array:
 def confusion(zero_as_one: float, one_as_zero: float) -> Array:
     """P(read i | was j)."""
     return np.array([[1 - zero_as_one, one_as_zero], [zero_as_one, 1 - one_as_zero]])
+
+
+def twirled_readout(matrix: Array) -> Array:
+    """A confusion, when half of the shots flip the qubit first and the bit afterwards."""
+    return (matrix + matrix[::-1, ::-1]) / 2

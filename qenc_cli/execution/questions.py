@@ -14,7 +14,7 @@ from typing import Literal, Self
 import numpy as np
 from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
 
-from qenc_cli.arrays import Array
+from qenc_cli.arrays import Array, seed_of
 from qenc_cli.execution.observables import AllZero, Correction, Observables, PauliZ
 
 ENCODED = "encoded"
@@ -240,7 +240,7 @@ class Request:
 
     Models state the rows and `rng`. The rest is filled in by the wrappers of a backend: `shots`
     (None for the exact answer), the `sequence` of dynamical decoupling, a readout `correction`,
-    and the `copy` on the chip.
+    the `copy` on the chip, and whether it `is_twirled`.
     """
 
     question: Question
@@ -252,3 +252,9 @@ class Request:
     sequence: str | None = None
     correction: Correction | None = None
     copy: Copy = field(default_factory=Copy)
+    is_twirled: bool = False
+
+    @property
+    def seed(self) -> int:
+        """Of the trial that asks. Its training and all its scores meet the chip in one state."""
+        return seed_of(self.rng) if self.rng else 0

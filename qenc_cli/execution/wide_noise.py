@@ -60,7 +60,7 @@ def _simulator(experiment: Experiment, noisy: Noisy) -> WideSimulator:
         return min(candidates, key=lambda candidate: candidate.seconds(TYPICAL_ROWS, columns))
     if not (noisy.measured and MAX_NOISY_QUBITS < qubits <= trajectories.MAX_QUBITS):
         raise _refusal(qubits, bool(noisy.measured))
-    count = max(_LEAST_TRAJECTORIES, trajectories.TRAJECTORIES // len(noisy.draws))
+    count = max(_LEAST_TRAJECTORIES, trajectories.TRAJECTORIES // len(noisy.draws(0)))
     return trajectories.Trajectories(circuit, count)
 
 
@@ -74,29 +74,32 @@ class WideExperiment:
         self.simulators = {simulator.name for _, _, simulator in self._parts}
 
     def seconds(self, rows: int, columns: int) -> float:
-        parts = ((len(draws), simulator) for _, draws, simulator in self._parts)
+        parts = ((len(draws(0)), simulator) for _, draws, simulator in self._parts)
         if self._experiment.measured:
             return sum(count * simulator.seconds(rows, columns) for count, simulator in parts)
         return sum(simulator.seconds(count * rows, count * columns) for count, simulator in parts)
 
-    def _means(self, left: Array, right: Array, factors: Array) -> Means:
+    def _means(self, left: Array, right: Array, factors: Array, seed: int) -> Means:
         return _average(
-            (probability / len(draws), simulator.means(left, right, factors, shared))
+            (probability / len(drawn), simulator.means(left, right, factors, shared))
             for probability, draws, simulator in self._parts
-            for shared in draws
+            for drawn in [draws(seed)]
+            for shared in drawn
         )
 
     def measure(
         self, requests: Sequence[Request], right: Array, columns: Sequence[slice]
     ) -> list[Means]:
-        """The requests share their left rows and correction; `columns` says which are whose."""
+        """The requests share their left rows, correction and draws, and each has its `columns`."""
+        left = requests[0].left
+        seed = requests[0].seed
         observables = self._experiment.observables
         products = observables.products(len(self._experiment.measured))
         if correction := requests[0].correction:
             products = products.corrected(correction, self._confusions)
-        means, error = self._means(requests[0].left, right, products.factors)
+        means, error = self._means(left, right, products.factors, seed)
         if correction and any(request.shots for request in requests):
-            squares = self._means(requests[0].left, right, abs(products.factors) ** 2).values
+            squares = self._means(left, right, abs(products.factors) ** 2, seed).values
             deviations = np.sqrt((squares - abs(means) ** 2).clip(0))
         answers = []
         for request, part in zip(requests, columns, strict=True):
@@ -112,9 +115,10 @@ class WideExperiment:
             answers.append(Means(values, error))
         return answers
 
-    def state_products(self, left: Array, right: Array) -> Means:
+    def state_products(self, left: Array, right: Array, seed: int) -> Means:
         """Tr(ρ·σ) of the states that are averaged over the draws."""
-        (_, draws, simulator), *others = self._parts
+        (_, draws_of, simulator), *others = self._parts
+        draws = draws_of(seed)
         assert isinstance(simulator, PauliChain) and len(others) <= 1
         sides = [joined(side, draws, np.empty(0)) for side in (left, right)]
         values, error = simulator.state_products(*sides)

@@ -54,7 +54,9 @@ def question():
 
 
 def simulated(calibration, copies, **options):
-    return Copies(SimulatedDevice(Chip(name="fake_kingston", **options), calibration), copies)
+    return Copies(
+        SimulatedDevice(Chip(name="fake_kingston").bare().changed(**options), calibration), copies
+    )
 
 
 @pytest.mark.parametrize("width", [1, 3, 5])

@@ -14,7 +14,7 @@ from random_circuits import random_circuit
 
 from qenc_cli import encodings
 from qenc_cli.config.encodings import ENCODING
-from qenc_cli.config.scenarios import CHANNELS, Chip, Textbook
+from qenc_cli.config.scenarios import CHANNELS, Chip
 from qenc_cli.execution import channels, layout
 from qenc_cli.execution.backends.base import Sampled, execute_together
 from qenc_cli.execution.backends.ideal import IDEAL
@@ -37,11 +37,13 @@ SEQUENCES = [None, "XX", "XpXm", "XY4", "staggered"]
 
 
 def chip(name="fake_torino", **options):
-    return SimulatedDevice(Chip(name=name, **options), Calibration(name, snapshot(name)))
+    """The bare calibration, but for the options."""
+    device = Chip(name=name).bare().changed(**options)
+    return SimulatedDevice(device, Calibration(name, snapshot(name)))
 
 
 def textbook(name, p, **options):
-    return SimulatedDevice(Textbook(name=name, p=p, **options), None)
+    return SimulatedDevice(CHANNELS[name](name=name, p=p, **options), None)
 
 
 def overlap(name="rotation", method="swap", rows=6, **sampling):
@@ -73,13 +75,16 @@ def random_request(seed, **sampling):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_engine_equals_aer_on_random_circuits(seed):
     backend = [
-        chip(),
+        chip(detuning_khz="typical", zz="typical", coherent=0.5),
         chip("fake_brisbane"),
         chip("fake_boston", detuning_khz=80, draws=2),
         chip(noise_scale=5),
     ][seed % 4]
     request = random_request(
-        seed, sequence=SEQUENCES[seed // 4], correction=None if seed % 3 else invert_readout
+        seed,
+        sequence=SEQUENCES[seed // 4],
+        is_twirled=seed % 7 == 1,
+        correction=None if seed % 3 else invert_readout,
     )
     np.testing.assert_allclose(
         backend.run([request])[0], replace(backend, engine="aer").run([request])[0], atol=1e-10
@@ -125,12 +130,13 @@ def test_channels_equal_aers(ours, theirs):
 
 
 @pytest.mark.parametrize("name", CHANNELS)
-@pytest.mark.parametrize("after", ["gate", "encoding"])
+@pytest.mark.parametrize("after", ["gate", "encoding", "circuit"])
 def test_textbook_devices_agree_on_both_engines(name, after):
     backend, request = textbook(name, 0.1, after=after), overlap("amplitude")
     found = backend.run([request])[0]
     np.testing.assert_allclose(found, replace(backend, engine="aer").run([request])[0], atol=1e-10)
-    assert abs(found - exact(request)).max() > 1e-3
+    is_unseen = (name, after) == ("phase_damping", "circuit")
+    assert (abs(found - exact(request)).max() < 1e-3) == is_unseen
 
 
 @pytest.mark.parametrize("method", ["swap", "inverse"])
@@ -185,7 +191,7 @@ def test_detuning_and_zz_have_their_analytic_phases():
     circuit.delay(1000, [0, 1])
     request, seconds = Request(Bloch(circuit), np.array([[np.pi]])), 1000 * facts["timing"]["dt"]
     calibration = Calibration("flawless", facts)
-    x, _, y, *_ = SimulatedDevice(Chip(name="fake"), calibration).run([request])[0][0, 0]
+    x, _, y, *_ = SimulatedDevice(Chip(name="fake").bare(), calibration).run([request])[0][0, 0]
     assert np.arctan2(y, x) == pytest.approx(2 * np.pi * 20e3 * seconds, rel=0.02)
     x = SimulatedDevice(Chip(name="fake", zz=False, detuning_khz=40), calibration).run([request])[
         0

@@ -19,7 +19,7 @@ from qenc_cli.execution import solvers, statevector, structured, wide_noise
 from qenc_cli.execution.backends import simulated
 from qenc_cli.execution.backends.base import Sampled
 from qenc_cli.execution.backends.ideal import IDEAL
-from qenc_cli.execution.backends.simulated import SimulatedDevice
+from qenc_cli.execution.backends.simulated import SimulatedDevice, Variant
 from qenc_cli.execution.calibration import Calibration, snapshot
 from qenc_cli.execution.copies import Copies
 from qenc_cli.execution.ibm import answers
@@ -255,7 +255,7 @@ def test_a_dense_noisy_circuit_takes_density_matrices_then_trajectories():
     backend = textbook("depolarizing", 0.001)
     for qubits, expected in ((12, None), (13, {"trajectories"})):
         question = Overlap(zz_feature_map(qubits), None, "inverse")
-        wide = backend._wide(question, question.experiments[0], None)
+        wide = backend._wide(question, question.experiments[0], Variant())
         assert (wide and wide.simulators) == expected
 
 

@@ -16,7 +16,7 @@ from qenc_cli.execution.devices import Devices
 from qenc_cli.execution.ibm import answers, charges
 from qenc_cli.execution.ibm.circuits import Sweep, Template, Wanted, sweeps, templates
 from qenc_cli.execution.ibm.jobs import Dispatcher
-from qenc_cli.execution.ibm.packing import Job, packed
+from qenc_cli.execution.ibm.packing import Job, load_of, packed
 from qenc_cli.execution.ibm.placement import Placement
 from qenc_cli.execution.layout import best_qubits
 from qenc_cli.execution.questions import Question, Request
@@ -95,7 +95,7 @@ class IbmHardware(Backend):
         for request in requests:
             if not has_rows(request) and not request.copy.index:
                 circuits.update(dict.fromkeys(templates(request), len(request.left)))
-        return _usage(circuits, self._placement.load)
+        return _usage(circuits, partial(load_of, placement=self._placement))
 
     def bill(self, usage: Usage) -> Bill:
         bill = Bill(
@@ -284,7 +284,8 @@ def _usage(circuits: Mapping[Template, int], load: Callable[[Template], Load]) -
 
 def _untimed(template: Template) -> Load:
     """Enough to tick circuits off a forecast. Stored counts need no place on the chip."""
-    return Load(template.shots, 0.0, template.width, template.sequence, template.copies)
+    load = Load(template.shots, 0.0, template.width, template.sequence, template.copies)
+    return replace(load, is_twirled=template.is_twirled)
 
 
 def _sizes(wanted: Wanted) -> Counter[Template]:

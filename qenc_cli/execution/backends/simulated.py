@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,14 @@ _GATE_A_PAULI = 0.5e-9
 _AER = 100
 
 
+class Variant(NamedTuple):
+    """What makes another noisy circuit of one experiment. `twirled_for` is a seed."""
+
+    sequence: str | None = None
+    copy: int = 0
+    twirled_for: int | None = None
+
+
 @dataclass(frozen=True)
 class SimulatedDevice(Backend):
     """`chip` is None for a textbook channel."""
@@ -68,10 +76,10 @@ class SimulatedDevice(Backend):
         if self.chip:
             best_qubits(self.chip, width)
         if width > (MAX_NOISY_QUBITS if question.is_of_mixed_states else trajectories.MAX_QUBITS):
-            self._wide(question, self.experiments(question)[0], self.expected_sequence)
+            self._wide(question, self.experiments(question)[0], Variant(self.expected_sequence))
 
     def _wide(
-        self, question: Question, experiment: Experiment, sequence: str | None, copy: int = 0
+        self, question: Question, experiment: Experiment, variant: Variant
     ) -> WideExperiment | None:
         """None where density matrices are the cheaper."""
         width = self._width(question)
@@ -80,9 +88,9 @@ class SimulatedDevice(Backend):
         if width > trajectories.MAX_QUBITS:
             require_local(question, width)
         if width > MAX_NOISY_QUBITS:
-            return _structured(self, experiment, sequence, copy)
+            return _structured(self, experiment, variant)
         try:
-            wide = _structured(self, experiment, sequence, copy)
+            wide = _structured(self, experiment, variant)
         except Unstructured:
             return None
         size = (TYPICAL_ROWS, TYPICAL_ROWS if experiment.right else 1)
@@ -90,7 +98,7 @@ class SimulatedDevice(Backend):
 
     def seconds(self, question: Question, rows: int, columns: int) -> float:
         experiments = self.experiments(question)
-        if wide := self._wide(question, experiments[0], self.expected_sequence):
+        if wide := self._wide(question, experiments[0], Variant(self.expected_sequence)):
             return len(experiments) * wide.seconds(rows, -(-columns // len(experiments)))
         return self._dense_seconds(question, rows, columns)
 
@@ -99,19 +107,28 @@ class SimulatedDevice(Backend):
         paulis = rows * 4**question.data.num_qubits + columns * whole
         if self.engine == "aer":
             paulis = _AER * rows * columns * whole
-        if isinstance(self.device, Chip) and self.device.detuning_khz:
+        if isinstance(self.device, Chip) and self.device.detuning_khz not in (0, "typical"):
             paulis *= self.device.draws
         transpiled = 3 * len(question.data.data) + 8 * question.width
         pairs = rows * columns * 4 * 2**question.state_width * MULTIPLY_ADD
         return pairs + paulis * transpiled * _GATE_A_PAULI
+
+    def _drawn_for(self, request: Request) -> int:
+        """The seed of the request's detunings, or 0 where all seeds have the same."""
+        is_drawn = isinstance(self.device, Chip) and self.device.detuning_khz == "typical"
+        return request.seed if is_drawn else 0
+
+    def _variant(self, request: Request) -> Variant:
+        twirled_for = self._drawn_for(request) if request.is_twirled else None
+        return Variant(request.sequence, request.copy.index, twirled_for)
 
     def execute(self, requests: Sequence[Request]) -> list[Answer]:
         assert self.chip or isinstance(self.device, Textbook)
         # Requests about the same rows, as of several seeds, share the simulation of those rows.
         alike: dict[object, list[int]] = defaultdict(list)
         for index, request in enumerate(requests):
-            key = (request.question, request.sequence, request.correction, request.left.tobytes())
-            alike[key, request.copy.index].append(index)
+            key = (request.question, request.correction, request.left.tobytes())
+            alike[key, self._variant(request), self._drawn_for(request)].append(index)
         answers: dict[int, Answer] = {}
         for indexes in alike.values():
             answers.update(zip(indexes, self._answer([requests[i] for i in indexes]), strict=True))
@@ -122,7 +139,7 @@ class SimulatedDevice(Backend):
         parts: list[list[Means]] = []
         simulators: set[str] = set()
         for experiment in self.experiments(question):
-            wide = self._wide(question, experiment, requests[0].sequence, requests[0].copy.index)
+            wide = self._wide(question, experiment, self._variant(requests[0]))
             simulators |= wide.simulators if wide else {"dense"}
             if question.is_of_mixed_states:
                 parts.append([self._hilbert_schmidt(request, wide) for request in requests])
@@ -145,7 +162,8 @@ class SimulatedDevice(Backend):
 
     def _measure(self, experiment: Experiment, requests: list[Request]) -> list[Array]:
         left = requests[0].left
-        noisy, program = _compiled(self, experiment, requests[0].sequence, requests[0].copy.index)
+        noisy, program = _compiled(self, experiment, self._variant(requests[0]))
+        draws = noisy.draws(requests[0].seed)
         observables = table(experiment.observables, len(experiment.measured))
         if correct := requests[0].correction:
             observables = correct(observables, noisy.confusions)
@@ -155,7 +173,7 @@ class SimulatedDevice(Backend):
         right, columns = _distinct_columns(requests)
         blocks: list[list[Array]] = [[] for _ in requests]
         for rows in chunks(len(left), 8 * len(right) * len(effects), 1 << 28):
-            known = _over_draws(noisy, partial(program.expectations, left[rows], right, effects))
+            known = _over_draws(draws, partial(program.expectations, left[rows], right, effects))
             whole = np.concatenate([known, 1 - known.sum(2, keepdims=True)], 2)[
                 ..., : len(values.T)
             ]
@@ -163,20 +181,19 @@ class SimulatedDevice(Backend):
                 block.append(outcomes.estimate(request.shots, request.rng, whole[:, part], values))
         return [np.concatenate(block) for block in blocks]
 
-    def states(
-        self, question: Question, values: Array, sequence: str | None = None, copy: int = 0
-    ) -> Array:
+    def states(self, question: Question, values: Array) -> Array:
         """Noisy states as real vectors, whose dot products are Tr(ρ·σ)."""
-        noisy, program = _compiled(self, question.preparation, sequence, copy)
-        return _over_draws(noisy, partial(program.state_vectors, values))
+        return self._states(Request(question, values), values)
+
+    def _states(self, request: Request, values: Array) -> Array:
+        noisy, program = _compiled(self, request.question.preparation, self._variant(request))
+        return _over_draws(noisy.draws(request.seed), partial(program.state_vectors, values))
 
     def _hilbert_schmidt(self, request: Request, wide: WideExperiment | None) -> Means:
         if wide:
-            exact, error = wide.state_products(request.left, request.right)
+            exact, error = wide.state_products(request.left, request.right, request.seed)
         else:
-            states = partial(
-                self.states, request.question, sequence=request.sequence, copy=request.copy.index
-            )
+            states = partial(self._states, request)
             right = states(request.right)
             rows = chunks(len(request.left), 8 * right.shape[1])
             exact = np.concatenate([states(request.left[part]) @ right.T for part in rows])
@@ -196,38 +213,37 @@ def _distinct_columns(requests: Sequence[Request]) -> tuple[Array, list[slice]]:
     return np.concatenate(list(distinct.values())), [slice(a, a + count) for a, count in spans]
 
 
-def _over_draws(noisy: Noisy, find: Callable[[Array], Array]) -> Array:
-    return reduce(np.add, map(find, noisy.draws)) / len(noisy.draws)
+def _over_draws(draws: Array, find: Callable[[Array], Array]) -> Array:
+    return reduce(np.add, map(find, draws)) / len(draws)
 
 
-def _noisy(
-    backend: SimulatedDevice, experiment: Experiment, sequence: str | None, copy: int
-) -> Noisy:
+def _noisy(backend: SimulatedDevice, experiment: Experiment, variant: Variant) -> Noisy:
     if isinstance(backend.device, Textbook):
-        return with_textbook_noise(experiment, backend.device)
+        return with_textbook_noise(experiment, backend.device, variant.twirled_for is not None)
     assert backend.calibration is not None
-    scheduled = schedule(experiment, backend.calibration, sequence, copy)
-    return with_chip_noise(scheduled, backend.calibration, backend.device)
+    scheduled = schedule(experiment, backend.calibration, variant.sequence, variant.copy)
+    return with_chip_noise(scheduled, backend.calibration, backend.device, variant.twirled_for)
 
 
 @lru_cache(64)
 def _structured(
-    backend: SimulatedDevice, experiment: Experiment, sequence: str | None, copy: int
+    backend: SimulatedDevice, experiment: Experiment, variant: Variant
 ) -> WideExperiment:
     if isinstance(backend.device, Textbook):
-        return WideExperiment(experiment, textbook_mixture(experiment, backend.device))
+        is_twirled = variant.twirled_for is not None
+        return WideExperiment(experiment, textbook_mixture(experiment, backend.device, is_twirled))
     if backend.chip is None:
         # A dry run has no live calibration yet, and wants only the cost.
         backend = replace(backend, chip=likeness(backend.device.name))
-    return WideExperiment(experiment, [(1.0, _noisy(backend, experiment, sequence, copy))])
+    return WideExperiment(experiment, [(1.0, _noisy(backend, experiment, variant))])
 
 
 @lru_cache(256)
 def _compiled(
-    backend: SimulatedDevice, experiment: Experiment, sequence: str | None, copy: int
+    backend: SimulatedDevice, experiment: Experiment, variant: Variant
 ) -> tuple[Noisy, Any]:
     require_noisy_width(experiment.circuit.num_qubits)
-    noisy = _noisy(backend, experiment, sequence, copy)
+    noisy = _noisy(backend, experiment, variant)
     engine: Any = NoisyProgram
     if backend.engine == "aer":
         from qenc_cli.execution.aer import AerProgram as engine

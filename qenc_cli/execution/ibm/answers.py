@@ -55,6 +55,8 @@ def _means(request: Request, experiment: Experiment, stored: Sequence[Counts]) -
         times = np.array([count for tally in tallies for count in tally.values()])
         starts = np.cumsum([0, *map(len, tallies[:-1])])
         readout = copies_of(stored[indexes[0]].part)[copy]["readout"]
+        if request.is_twirled:
+            readout = [outcomes.twirled_readout(np.array(matrix)) for matrix in readout]
         sums = np.add.reduceat(
             _observed(request, experiment, seen, readout) * times, starts, axis=1
         )

@@ -79,7 +79,8 @@ def quote(
     from qiskit_ibm_runtime import SamplerV2
 
     def submit(job: Job) -> Any:
-        sampler = SamplerV2(account.backend(backend), {"environment": {"job_tags": ["qenc"]}})
+        options = job.options | {"environment": {"job_tags": ["qenc"]}}
+        sampler = SamplerV2(account.backend(backend), options)
         with account.calling("price a job"):
             return account.pace.submit(
                 lambda: sampler.run(job.pubs, shots=job.executions, dry_run=True), say

@@ -24,6 +24,7 @@ class Template:
     shots: int
     sequence: str | None
     copies: int
+    is_twirled: bool = False
 
     @property
     def width(self) -> int:
@@ -41,7 +42,7 @@ Wanted = dict[Template, dict[str, Array]]
 def templates(request: Request) -> list[Template]:
     shots = request.copy.all_shots or request.shots or 1
     return [
-        Template(experiment, shots, request.sequence, request.copy.count)
+        Template(experiment, shots, request.sequence, request.copy.count, request.is_twirled)
         for experiment in request.question.experiments
     ]
 
@@ -98,10 +99,11 @@ def sweeps(request: Request, backend: str) -> list[Sweep]:
     exact = [row.tobytes() for row in np.rint(values * 1e9).astype("<i8")]
     swept = []
     for template in templates(request):
-        # One copy has the key that a circuit had before there were copies. Qubits are in no key.
+        # One untwirled copy has the key that a circuit always had. Qubits are in no key.
         copies = [template.copies] if template.copies > 1 else []
+        twirled = ["twirled"] if template.is_twirled else []
         logical = _logical(template.experiment)
-        prefix = digest(logical, template.shots, template.sequence, backend, *copies)
+        prefix = digest(logical, template.shots, template.sequence, backend, *copies, *twirled)
         seen: Counter[bytes] = Counter()
         keys = []
         for row in exact:

@@ -67,7 +67,7 @@ class Dispatcher:
             cap=cap,
             parts=job.parts,
         )
-        options = {"environment": {"job_tags": ["qenc", tag]}}
+        options = job.options | {"environment": {"job_tags": ["qenc", tag]}}
         sampler = SamplerV2(mode, options | ({"max_execution_time": cap} if cap else {}))
 
         def submit() -> None:

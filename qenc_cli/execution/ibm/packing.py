@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import lcm
 from typing import Any
 
@@ -10,8 +10,8 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from qenc_cli.errors import InputError
-from qenc_cli.execution.billing import Load, Usage, job_capacity
-from qenc_cli.execution.ibm.circuits import Wanted
+from qenc_cli.execution.billing import JobKind, Load, Usage, job_capacity
+from qenc_cli.execution.ibm.circuits import Template, Wanted
 from qenc_cli.execution.ibm.placement import Placement
 from qenc_cli.execution.noise import readout_confusions
 from qenc_cli.execution.outcomes import shares
@@ -20,9 +20,9 @@ from qenc_cli.execution.scheduling import Scheduled
 
 @dataclass
 class Job:
-    """Each circuit has so many `executions`. `parts` describes the `pubs` for the ledger."""
+    """`parts` describes the `pubs` for the ledger."""
 
-    executions: int
+    kind: JobKind
     pubs: list[Any] = field(default_factory=list)
     parts: list[dict[str, Any]] = field(default_factory=list)
     loads: Counter[Load] = field(default_factory=Counter)
@@ -30,6 +30,53 @@ class Job:
     @property
     def usage(self) -> Usage:
         return Usage(1, self.loads)
+
+    @property
+    def executions(self) -> int:
+        """Of each circuit."""
+        return self.kind.executions
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For the sampler. It rebuilds a circuit to twirl it, and so must also add the pulses."""
+        executions, sequence, randomizations = self.kind
+        if not randomizations:
+            return {}
+        twirling = {
+            "enable_gates": True,
+            "enable_measure": True,
+            "num_randomizations": randomizations,
+            "shots_per_randomization": executions // randomizations,
+        }
+        if sequence is None:
+            return {"twirling": twirling}
+        pulses = {"enable": True, "sequence_type": sequence, "skip_reset_qubits": True}
+        return {"twirling": twirling, "dynamical_decoupling": pulses}
+
+
+def load_of(template: Template, placement: Placement) -> Load:
+    """With the time of any frames: two SX before each layer of gates, and before the readout."""
+    load = placement.load(template)
+    if not template.is_twirled:
+        return load
+    copy = placement.scheduled(template)[0]
+    layers = copy.circuit.depth(lambda item: item.name != "barrier" and len(item.qubits) == 2)
+    sx_seconds = placement.today.gates["sx", copy.physical[:1]][1]
+    return replace(load, seconds=load.seconds + 2 * (layers + 1) * sx_seconds, is_twirled=True)
+
+
+def _to_twirl(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Without the delays, which would not fit the layers that twirling makes."""
+    bare = circuit.copy_empty_like()
+    for item in circuit.data:
+        if item.name not in ("delay", "barrier", "measure"):
+            bare.append(item)
+    readouts = [item for item in circuit.data if item.name == "measure"]
+    # All copies are then read together, after the last layer.
+    bare.barrier([item.qubits[0] for item in readouts])
+    for item in readouts:
+        bare.append(item)
+    return bare
 
 
 def on_backend(copies: Sequence[Scheduled], backend: Any) -> QuantumCircuit:
@@ -64,9 +111,12 @@ def on_backend(copies: Sequence[Scheduled], backend: Any) -> QuantumCircuit:
 def packed(wanted: Wanted, placement: Placement, backend: Any) -> list[Job]:
     by_kind: dict[object, list[Job]] = {}
     for template, circuits in wanted.items():
-        load = placement.load(template)
-        copies = placement.scheduled(template)
+        load = load_of(template, placement)
+        unpadded = replace(template, sequence=None)
+        copies = placement.scheduled(unpadded if template.is_twirled else template)
         circuit = on_backend(copies, backend)
+        if template.is_twirled:
+            circuit = _to_twirl(circuit)
         parameters = [*template.experiment.left, *template.experiment.right]
         columns = {parameter: column for column, parameter in enumerate(parameters)}
         order = [columns[parameter] for parameter in circuit.parameters]
@@ -80,11 +130,11 @@ def packed(wanted: Wanted, placement: Placement, backend: Any) -> list[Job]:
             for copy, shots in zip(copies, shares(load.shots, load.copies), strict=True)
         ]
         capacity = job_capacity(load.executions)
-        jobs = by_kind.setdefault(load.job_kind, [Job(load.executions)])
+        jobs = by_kind.setdefault(load.job_kind, [Job(load.job_kind)])
         keys = list(circuits)
         while keys:
             if jobs[-1].usage.circuits == capacity:
-                jobs.append(Job(load.executions))
+                jobs.append(Job(load.job_kind))
             job = jobs[-1]
             taken = keys[: capacity - job.usage.circuits]
             keys = keys[len(taken) :]

@@ -234,7 +234,15 @@ class Grid:
         return self.sweeps.sections | ({"trained_on": "training"} if several else {})
 
 
-_FOR_EVERY_MODEL = ("class_weight", "scenario", "shots", "sequence", "readout_mitigation", "copies")
+_FOR_EVERY_MODEL = (
+    "class_weight",
+    "scenario",
+    "shots",
+    "sequence",
+    "readout_mitigation",
+    "copies",
+    "twirling",
+)
 
 
 def _bearing(training: Training, is_trained: bool) -> Training:

@@ -50,7 +50,7 @@ def illustration(
     }
     # No QPU time is spent for the sake of a picture.
     is_drawn = X.shape[1] == 2 and not cell.scenario.is_hardware
-    return Record(facts, _regions(model, fit.arrays, prepared, backend) if is_drawn else {})
+    return Record(facts, _regions(model, fit.arrays, prepared, backend, seed) if is_drawn else {})
 
 
 def _collisions(request: Request, y: Array) -> int | None:
@@ -83,14 +83,16 @@ def _drawable(experiment: Experiment, request: Request, label: int) -> dict[str,
     return {"qubits": bound.num_qubits, "gates": gates, "measured": list(experiment.measured)}
 
 
-def _regions(model: Model[Any], fit: Arrays, prepared: Prepared, backend: Backend) -> Arrays:
+def _regions(
+    model: Model[Any], fit: Arrays, prepared: Prepared, backend: Backend, seed: int
+) -> Arrays:
     x = prepared.x["train"]
     y = prepared.y["train"]
     axes = np.linspace(x.min(axis=0), x.max(axis=0), _PIXELS)
     plane: Array = np.stack(np.meshgrid(*axes.T), axis=-1).reshape(-1, 2)
     request = model.request(fit, plane)
     assert request is not None
-    rng = stream(0, "regions")
+    rng = stream(seed, "regions")
     answer = backend.run([replace(request, rng=rng)])[0]
     scores = model.decode(fit, answer, backend.shots)[0]
     regions = model.task.predict(scores, rng).reshape(_PIXELS, _PIXELS)

@@ -54,6 +54,8 @@ class SplitScorer:
         # Each cell has its own shot noise; a device with no noise is the ideal cell, shots and all.
         is_ideal = cell.device is None or cell.device.is_silent
         where = None if is_ideal else [identity(cell.device), backend.sequence]
+        if where and getattr(cell.scenario, "twirling", False):
+            where.append("twirled")
         purpose = digest(recipe.encoding.name, recipe.model.name, where, cell.shots)
         return replace(self._request, rng=stream(self._seed, self.split, purpose))
 
