@@ -83,6 +83,7 @@ Circuit = Annotated[
 Count = Annotated[int, Field(ge=1)]
 Repeats = Annotated[int, Field(ge=1, le=1000)]
 Positive = Annotated[float, Field(gt=0)]
+Penalty = Annotated[float, Field(ge=0)] | Literal["auto"]
 Index = Annotated[int, Field(ge=0)]
 Shots = Annotated[int, Field(ge=1, le=10**12)] | Literal["exact"]
 Seeds = (

@@ -3,12 +3,13 @@
 from bisect import bisect_right
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import ValidationInfo, field_validator
 
 from qenc_cli.config.base import (
     Added,
     Count,
     Named,
+    Penalty,
     Positive,
     option,
 )
@@ -75,8 +76,8 @@ class Scaled(EncodingSettings):
     qubits: Annotated[Count | None, Added(2, before=None)] = option(
         None, f"for `trainable: linear`; by default the study's `qubits`, or {_LINEAR_QUBITS}"
     )
-    penalty: Annotated[float, Field(ge=0), Added(2, before=1.0)] = option(
-        1.0, "multiplies the weight decay of `trainable`"
+    penalty: Annotated[Penalty, Added(2, before=1.0)] = option(
+        "auto", "multiplies the weight decay; auto tries four for a linear map"
     )
 
     @field_validator("qubits")
@@ -89,6 +90,13 @@ class Scaled(EncodingSettings):
             )
         return qubits
 
+    def keyed_options(self) -> dict[str, Any]:
+        keyed = super().keyed_options()
+        if self.penalty == "auto" and not self.is_linear:
+            # It is then 1, which keys leave out.
+            del keyed["penalty"]
+        return keyed
+
     @property
     def is_learned(self) -> bool:
         return bool(self.trainable)
@@ -100,7 +108,7 @@ class Scaled(EncodingSettings):
     @property
     def fixed(self) -> Self:
         """The encoding that `trainable` starts from."""
-        return self.changed(trainable=False, qubits=None, penalty=1.0)
+        return self.changed(trainable=False, qubits=None, penalty="auto")
 
     @property
     def mapped_features(self) -> int:

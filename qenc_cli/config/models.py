@@ -10,6 +10,7 @@ from qenc_cli.config.base import (
     Count,
     Entanglement,
     Named,
+    Penalty,
     Positive,
     Repeats,
     Settings,
@@ -108,7 +109,7 @@ class ClassicalHead(ModelSettings):
     is_random = True
 
     angles: Count = option(4, "how many outputs the map has")
-    penalty: Annotated[float, Field(ge=0)] = option(1.0, "multiplies the map's weight decay")
+    penalty: Penalty = option("auto", "as on a trainable encoding")
 
 
 class Svm(ModelSettings):

@@ -20,7 +20,8 @@ class WeightMap:
     """Weight k adds its value times the input `sources[k]` to the parameter `targets[k]`.
 
     Zero weights therefore leave the untrained encoding. Training draws each weight's start with
-    its `spread`, and pulls it towards zero by its `penalty`.
+    its `spread`, and pulls it towards zero by its `penalty`. Both are (priors, weights): a row is
+    one prior that training may try, and the first is the likeliest.
     """
 
     n_inputs: int
@@ -47,23 +48,26 @@ class WeightMap:
 
 def offsets(n_parameters: int, targets: Sequence[int]) -> WeightMap:
     """Weights that are parameters of the circuit themselves. The only input is the constant 1."""
-    small = np.full(len(targets), 0.1)
+    small = np.full((1, len(targets)), 0.1)
     return WeightMap(1, n_parameters, np.zeros(len(targets), int), np.array(targets), small, small)
 
 
 def side_by_side(blocks: Sequence[tuple[WeightMap | None, int]]) -> WeightMap | None:
     """One map from those of several circuits, each given with its number of parameters."""
+    n_priors = max((len(block.penalty) for block, _ in blocks if block), default=0)
     parts = []
     n_inputs = n_parameters = 0
     for block, count in blocks:
         if block is not None:
             places = (block.sources + n_inputs, block.targets + n_parameters)
-            parts.append((*places, block.spread, block.penalty))
+            shape = (n_priors, block.size)
+            priors = [np.broadcast_to(part, shape) for part in (block.spread, block.penalty)]
+            parts.append((*places, *priors))
             n_inputs += block.n_inputs
         n_parameters += count
     if not parts:
         return None
-    return WeightMap(n_inputs, n_parameters, *map(np.concatenate, zip(*parts, strict=True)))
+    return WeightMap(n_inputs, n_parameters, *map(np.hstack, zip(*parts, strict=True)))
 
 
 def positions(wanted: Sequence[str], names: Sequence[str], owner: object) -> list[int]:

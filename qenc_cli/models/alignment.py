@@ -13,7 +13,7 @@ from qenc_cli.encodings.base import Encoding
 from qenc_cli.encodings.weights import HISTORY
 from qenc_cli.engine.lanes import kernel
 from qenc_cli.engine.machine import chunks
-from qenc_cli.engine.measures import probabilities
+from qenc_cli.engine.measures import inner_products, probabilities
 from qenc_cli.engine.program import Program
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.layers import Layer
@@ -125,10 +125,9 @@ class Misalignment:
             for index, count in enumerate(counts[learners].tolist()):
                 if count:
                     batch = slice(index * rows.shape[1], index * rows.shape[1] + count)
-                    overlaps = states[batch] @ states[batch].conj().T
-                    overlaps *= self._loss(probabilities(overlaps), rows[learners][index, :count])[
-                        1
-                    ]
+                    overlaps = inner_products(states[batch])
+                    chosen = rows[learners][index, :count]
+                    overlaps *= self._loss(probabilities(overlaps), chosen)[1]
                     np.matmul(overlaps, states[batch], out=duals[batch])
             # Each state stands on both sides of the kernel.
             slopes = 2 * program.gradients(inputs, states, duals)
@@ -145,9 +144,8 @@ class Misalignment:
         for learner in np.flatnonzero(counts).tolist():
             count = counts[learner]
             gram = grams[learner, :count, :count]
-            pull[learner, :count, :count] = self._loss((gram + gram.T) / 2, rows[learner, :count])[
-                1
-            ]
+            slopes = self._loss((gram + gram.T) / 2, rows[learner, :count])[1]
+            pull[learner, :count, :count] = slopes
         return 2 * backward(pull)[0]
 
 
@@ -168,5 +166,7 @@ def align(
     targets = task.targets(np.concatenate([data.y for data in training_sets]))
     loss = Misalignment(encoded, targets, question, backend, streams, training.optimizer == "spsa")
     sizes = [batch_rows(training, len(data.y)) for data in training_sets]
-    history = train_decayed(loss, learners, encoded.start(seeds), encoded.penalty, training, sizes)
+    # Alignment overfits little, so it takes the likeliest prior and tries no other.
+    start = np.array([encoded.start(seed, 0) for seed in seeds])
+    history = train_decayed(loss, learners, start, encoded.penalty, training, sizes)
     return [fit | {HISTORY: history[:, index].copy()} for index, fit in enumerate(fits)]

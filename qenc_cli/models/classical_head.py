@@ -27,18 +27,20 @@ class _Tanh(Layer):
 class ClassicalHead(Refitted[schema.ClassicalHead]):
     def _network(self, n_features: int) -> Network:
         angles = self.settings.angles
+        penalty = self.settings.penalty
         linear = LinearMap(
             QuantumCircuit(),
             # Off centre, or the odd tanh could not start on a problem such as XOR.
             centre=np.resize([0.7, -0.7], angles),
             n_columns=n_features,
-            penalty=_PENALTY * self.settings.penalty,
+            penalty=penalty if penalty == "auto" else _PENALTY * penalty,
         )
         head = self.task.head(self.training, angles)
         return Network(linear, (1, 0), head, self.task, self.training)
 
     def fit(self, training_sets: Sequence[TrainingSet], backend: Backend) -> list[Arrays]:
-        return self._network(training_sets[0].X.shape[1]).fit(training_sets, _Tanh())
+        layer = _Tanh()
+        return self._network(training_sets[0].X.shape[1]).fit(training_sets, layer, layer)
 
     def request(self, fit: Arrays, X: Array) -> None:
         return None

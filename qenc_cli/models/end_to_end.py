@@ -36,11 +36,12 @@ class EncodedRows:
 
     @property
     def penalty(self) -> Array:
-        return self.weight_map.penalty if self.weight_map else np.empty(0)
+        """(priors, weights)."""
+        return self.weight_map.penalty if self.weight_map else np.empty((1, 0))
 
-    def start(self, seeds: Sequence[int]) -> Array:
-        spread = self.weight_map.spread if self.weight_map else np.empty(0)
-        return np.array([stream(seed, "encoding weights").normal(0, spread) for seed in seeds])
+    def start(self, seed: int, prior: int) -> Array:
+        spread = self.weight_map.spread if self.weight_map else np.empty((1, 0))
+        return stream(seed, "encoding weights").normal(0, spread)[prior]
 
     def values(self, weights: Array, rows: Array) -> Array:
         """(…, rows, parameters), for `weights` (…, weights) and `rows` (…, rows)."""
@@ -73,7 +74,7 @@ class EndToEnd:
         return replace(self, layer=self.layer.of(learner))
 
     def split(self, weights: Array) -> tuple[Array, Array, Array]:
-        first = len(self.encoded.penalty)
+        first = self.encoded.penalty.shape[1]
         last = weights.shape[-1] - self.head.size
         circuit = weights[..., first:last].reshape(*weights.shape[:-1], *self.shape)
         return weights[..., :first], circuit, weights[..., last:]
@@ -115,4 +116,20 @@ class EndToEnd:
             in_encoding = self.encoded.pull_back(rows[block], in_values)
             parts = [in_encoding, in_circuit.reshape(len(head), -1), in_head]
             total[block[0]] += np.concatenate(parts, axis=1)
+        return total
+
+    def information(
+        self, weights: Array, rows: Array, sample_weight: Array, rng: np.random.Generator
+    ) -> Array:
+        """An estimate of the Fisher information in each of one learner's encoding weights."""
+        encoding, circuit, head = self.split(weights[None])
+        squared = replace(self.encoded, inputs=self.encoded.inputs**2)
+        total = np.zeros(encoding.shape[1])
+        for _, batch in self._blocks(rows[None]):
+            chosen = rows[None, batch]
+            values = self.encoded.values(encoding, chosen)
+            outputs, backward = self.layer.forward(values, circuit, chosen >= 0)
+            probe = self.head.probe(self.head.predict(outputs, head), rng)
+            in_values = backward(self.head.pull_back(outputs, head, probe)[0])[0]
+            total += squared.pull_back(chosen, sample_weight[batch, None] * in_values**2)[0]
         return total

@@ -43,6 +43,15 @@ class Head(ABC):
         is_right = y[..., None] == np.arange(predicted.shape[-1])
         return (pull * self.against(predicted, y))[..., None] * (is_right - predicted)
 
+    def probe(self, predicted: Array, rng: np.random.Generator) -> Array:
+        """A random pull on the scores, whose covariance is the curvature of the log loss."""
+        roots = rng.choice([-1.0, 1.0], predicted.shape) * np.sqrt(predicted)
+        return roots - predicted * roots.sum(axis=-1, keepdims=True)
+
+    def log_likelihood(self, total_loss: float, n_rows: int) -> float:
+        """Up to a constant."""
+        return -total_loss
+
     @abstractmethod
     def pull_back(self, outputs: Array, weights: Array, pull: Array) -> tuple[Array, Array]:
         """The gradient in the outputs and the weights, from what `in_scores` gives."""
@@ -125,6 +134,13 @@ class Affine(Linear):
 
     def in_scores(self, predicted: Array, y: Array, pull: Array) -> Array:
         return pull[..., None]
+
+    def probe(self, predicted: Array, rng: np.random.Generator) -> Array:
+        return np.full(predicted.shape, np.sqrt(2))
+
+    def log_likelihood(self, total_loss: float, n_rows: int) -> float:
+        """Of normal errors, at their likeliest variance."""
+        return -n_rows / 2 * float(np.log(total_loss + 1e-12))
 
 
 def as_decision(numbers: Array) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from qenc_cli.execution.shift_rule import MeasuredLayer, shift_points
 from qenc_cli.execution.solvers import state_size
 from qenc_cli.models.base import Decision, Model, S, TrainingSet, measure
 from qenc_cli.models.heads import Head, Shares
-from qenc_cli.models.network import HEAD_HISTORY, Network, at_epoch
+from qenc_cli.models.network import HEAD_HISTORY, Network, at_epoch, n_priors
 from qenc_cli.models.optimizers import TaskLoss
 from qenc_cli.models.tasks import Folds
 from qenc_cli.models.training import Learner, random_angles, train
@@ -93,11 +94,13 @@ class TrainedModel(Refitted[S]):
         layer: Layer = MeasuredLayer(self.question, learns, backend, streams)
         if self.training.optimizer == "spsa":
             return PerturbedLayer(layer, learns, True, streams)
-        if not backend.is_exact:
-            return layer
+        return self._exact_layer if backend.is_exact else layer
+
+    @cached_property
+    def _exact_layer(self) -> Layer:
         if isinstance(self.question, Readout) and self._is_chained:
             return ChainLayer(self.question)
-        return adjoint_layer(self.question, learns)
+        return adjoint_layer(self.question, self._learns_encoding)
 
     def require_trainable(self, n_train: int) -> None:
         if self._is_network and not self._is_chained:
@@ -108,7 +111,7 @@ class TrainedModel(Refitted[S]):
             shape = (self.right_rows(1), self.n_weights)
             network = Network(self.encoding, shape, self.head, self.task, self.training)
             layer = self.layer([data.seed for data in training_sets], backend)
-            return network.fit(training_sets, layer)
+            return network.fit(training_sets, layer, self._exact_layer)
         fits = [self.fit_encoding(data) for data in training_sets]
         learners: list[Learner] = []
         start = 0
@@ -177,6 +180,7 @@ class TrainedModel(Refitted[S]):
         overhead = n_train / training.batch(n_train) * a_step * passes / 4 / n_sets
         share = 1 if self._is_network else self.work_a_row
         states = IDEAL.seconds(self.question, n_train, 0) * share
+        states *= n_priors(self.encoding, n_train)
         return training.epochs * (overhead + (passes + 2) * states)
 
     def numbers_held(self, rows: int, n_train: int, n_answers: int) -> float:

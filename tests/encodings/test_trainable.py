@@ -39,7 +39,7 @@ def weighted_circuit():
 def test_trainable_starts_from_the_fixed_encoding(name):
     fixed = build(name)
     learned = build({"name": name, "trainable": True})
-    start = learned.fit(X) | {HISTORY: learned.weight_map.spread[None]}
+    start = learned.fit(X) | {HISTORY: learned.weight_map.spread}
     overlaps = np.vecdot(states(fixed, fixed.fit(X)), states(learned, start))
     np.testing.assert_allclose(abs(overlaps), 1)
 

@@ -92,7 +92,7 @@ def blobs(rows=45, seed=0):
 
 def loss_of(built, data, backend):
     encoded = EncodedRows.of(built.encoding, [built.encoding.fit(data.X)], [data])
-    size = len(encoded.penalty)
+    size = encoded.penalty.shape[1]
     if built.settings.is_trained:
         shape = (built.right_rows(1), built.n_weights)
         objective = EndToEnd(encoded, built.layer([0], backend), shape, built.head, data.y)

@@ -42,7 +42,7 @@ def test_a_learned_encoding_runs_in_noise_with_its_controls_and_predicts_again()
 
 @pytest.mark.parametrize("name", ["vqc", "quclassi", "qsvm"])
 def test_training_runs_on_a_simulated_device(name):
-    training = {"scenario": "noisy", "optimizer": "spsa", "epochs": 5, "learning_rate": 0.15}
+    training = {"scenario": "noisy", "optimizer": "spsa", "epochs": 8}
     config = {"model": name, "training": training, "device": NOISE, "baselines": False}
     epochs = run_study(load(WINE | config), Options(jobs=1)).epochs.query("split == 'train'")
     assert epochs.loss.iloc[-1] < 0.8 * epochs.loss.iloc[0]
