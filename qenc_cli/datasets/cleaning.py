@@ -220,7 +220,7 @@ class _Cleaning:
         )
         if table.categories:
             self._notes.append(f"One-hot encoded: {listing(names[i] for i in table.categories)}.")
-        gaps = np.isnan(table.x[:, [column.kind != "dash" for column in table.schema.columns]])
+        gaps = np.isnan(table.x)[:, [column.kind != "dash" for column in table.schema.columns]]
         marks: Counter[str] = Counter()
         for index in np.flatnonzero(gaps.any(axis=0)):
             marks.update(as_text(cells.iloc[gaps[:, index], index]).value_counts().to_dict())

@@ -1,13 +1,18 @@
 """Delimited text: its separator, and rows that have too few or too many fields."""
 
 import csv
-import io
+import ctypes
 import re
+import sys
 import warnings
 from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from qenc_cli.config.data import FileData
@@ -19,39 +24,33 @@ from qenc_cli.errors import InputError
 
 # In order of trust: a comma may also be a decimal mark, and a space part of a name.
 _SEPARATORS = "\t;|, "
+_BLOCK = 1 << 22
 # Trying the wrong separator makes one field of a whole line.
 csv.field_size_limit(2**31 - 1)
 
 
-def read(text: str, path: Path, settings: FileData) -> pd.DataFrame:
-    source = io.StringIO(text, newline=None)
+def read(source: TextIO, path: Path, settings: FileData) -> pd.DataFrame:
     lines = list(islice(source, SAMPLE))
     try:
         separator = settings.separator or max(_SEPARATORS, key=lambda s: _regularity(lines, s))
         sample = _split(lines, separator)
         width = max(map(len, sample), default=0)
-        require_size(text.count("\n") - SAMPLE, width, path)
+        blocks = iter(partial(source.read, _BLOCK), "")
+        require_size(sum(block.count("\n") for block in blocks), width, path)
         header = find_header(sample, path, settings)
         cells = list(chain.from_iterable(sample[header.rows :]))
         decimal = settings.decimal or numbers.decimal_mark(cells)
         # pandas would take 1.045 for a little over one, whatever stands beside it.
         is_doubtful = not decimal and any(map(re.compile(numbers.THREE_DIGITS_ON).fullmatch, cells))
-        source.seek(0)
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            frame = pd.read_csv(
-                source,
-                sep=separator,
-                names=range(max(width, len(header.names))),
-                index_col=False,
-                skiprows=header.rows,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=[""],
-                dtype=str if is_doubtful else dict.fromkeys(_text_columns(header, settings), str),
-                decimal=decimal or ".",
-                low_memory=False,
-            )
+        names = range(max(width, len(header.names)))
+        frame = _parse(
+            source,
+            names,
+            names if is_doubtful else _text_columns(header, settings),
+            sep=separator,
+            skiprows=header.rows,
+            decimal=decimal or ".",
+        )
         frame = header.frame(frame)
         _require_even_rows(frame, header, sample, source, separator, path)
     except (csv.Error, pd.errors.ParserError, pd.errors.ParserWarning) as error:
@@ -61,11 +60,46 @@ def read(text: str, path: Path, settings: FileData) -> pd.DataFrame:
     return frame
 
 
+def _parse(source: TextIO, names: range, texts: Sequence[int], **layout: Any) -> pd.DataFrame:
+    """A column holds numbers only if all its cells do, though the file is read in pieces."""
+    source.seek(0)
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        frame = pd.read_csv(
+            source,
+            names=names,
+            index_col=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+            dtype=dict.fromkeys(texts, str),
+            **layout,
+        )
+    _release_pieces()
+    mixed = [
+        position
+        for position, dtype in frame.dtypes.items()
+        if pd.api.types.is_object_dtype(dtype)
+        and pd.api.types.infer_dtype(frame[position]).startswith("mixed")
+    ]
+    if not mixed:
+        return frame
+    del frame
+    return _parse(source, names, [*texts, *mixed], **layout)
+
+
+def _release_pieces() -> None:
+    """They were as large as the whole frame, and glibc would keep their memory."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 def _require_even_rows(
     frame: pd.DataFrame,
     header: Header,
     sample: Rows,
-    source: io.StringIO,
+    source: TextIO,
     separator: str,
     path: Path,
 ) -> None:
@@ -74,15 +108,15 @@ def _require_even_rows(
     if not data:
         return
     width = max(used_width(header.names), Counter(map(used_width, data)).most_common(1)[0][0])
-    filled = frame.notna()
-    if (is_long := filled.iloc[:, width:].any(axis=1)).any():
+    filled = frame.notna().to_numpy(bool)
+    if (is_long := filled[:, width:].any(axis=1)).any():
         raise InputError(
-            f"{path}, row {is_long.idxmax()}: a row must have {width} fields, but this has more. "
-            "Put quotes around a value that holds the separator."
+            f"{path}, row {frame.index[is_long][0]}: a row must have {width} fields, but this has "
+            "more. Put quotes around a value that holds the separator."
         )
     # pandas pads a short row, so rows that end empty are looked at again.
-    doubtful = set(frame.index[filled.any(axis=1) & ~filled.iloc[:, width - 1]])
-    last_of_data = max(frame.index[2 * filled.sum(axis=1) > width], default=0)
+    doubtful = set(frame.index[filled.any(axis=1) & ~filled[:, width - 1]])
+    last_of_data = np.max(frame.index[2 * filled.sum(axis=1) > width].to_numpy(int), initial=0)
     source.seek(0)
     rows = csv.reader(source, delimiter=separator, skipinitialspace=True)
     for number, row in enumerate(islice(rows, max(doubtful, default=0)), 1):

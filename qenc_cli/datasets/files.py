@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
 import pandas as pd
 from charset_normalizer import from_bytes
@@ -17,19 +18,19 @@ from qenc_cli.errors import InputError
 
 Reader = Callable[[bytes, Path, FileData], list[pd.DataFrame]]
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BLOCK = 1 << 22
 _LIBSVM_LINE = re.compile(rb"(#.*\n)*[-+.\d]+( +\d+:[-+.\deE]+)+ *(#.*)?\r?\n")
 
 
 def read(settings: FileData) -> Table:
     if settings.path.is_dir():
         return _read_folder(settings)
-    data = raw.contents(settings.path)
-    has_no_names = _kind(settings.path, data) in (".npz", ".mat", ".libsvm")
+    has_no_names = _kind(settings.path) in (".npz", ".mat", ".libsvm")
     if settings.label is None and has_no_names:
         settings = settings.changed(label="y")
-    frames = read_frames(data, settings.path, settings)
+    frames = read_frames(settings.path, settings)
     if settings.test:
-        frames = [frames[0], read_frames(raw.contents(settings.test), settings.test, settings)[-1]]
+        frames = [frames[0], read_frames(settings.test, settings)[-1]]
     return clean(frames, settings)
 
 
@@ -42,19 +43,15 @@ def _read_folder(settings: FileData) -> Table:
     return idx.read_folder(settings.path) if is_idx else images.read_folder(settings)
 
 
-def read_frames(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
+def read_frames(path: Path, settings: FileData) -> list[pd.DataFrame]:
     """Each frame's index is the row number that a user would look for in the file."""
-    kind = _kind(path, data)
+    kind = _kind(path)
     if kind in (".xls", ".ods", ".zip", ".pkl", ".h5"):
         raise InputError(
             f"{path} must be of a format that qenc reads, but is {kind}. Save it as CSV."
         )
     try:
-        if kind in (".xlsx", ".xlsm", ".npz"):
-            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            if sum(member.file_size for member in members) > MAX_BYTES:
-                raise InputError(f"{path} must be at most {MAX_BYTES:,} bytes unpacked.")
-        frames = _READERS.get(kind, _read_delimited)(data, path, settings)
+        frames = _parsed(kind, path, settings)
     except InputError:
         raise
     # Each library raises what it meets in a damaged file, with no common base.
@@ -69,25 +66,49 @@ def read_frames(data: bytes, path: Path, settings: FileData) -> list[pd.DataFram
     return frames
 
 
-def _kind(path: Path, data: bytes) -> str:
+def _parsed(kind: str, path: Path, settings: FileData) -> list[pd.DataFrame]:
+    if kind not in _READERS:
+        with raw.opened(path) as file, _text(file, path, settings) as text:
+            return [delimited.read(text, path, settings)]
+    data = raw.contents(path)
+    if kind in (".xlsx", ".xlsm", ".npz"):
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        if sum(member.file_size for member in members) > MAX_BYTES:
+            raise InputError(f"{path} must be at most {MAX_BYTES:,} bytes unpacked.")
+    return _READERS[kind](data, path, settings)
+
+
+def _kind(path: Path) -> str:
     """LIBSVM's files go by any name."""
-    return ".libsvm" if _LIBSVM_LINE.match(data) or raw.kind(path) == ".svm" else raw.kind(path)
+    with raw.opened(path) as file:
+        is_libsvm = _LIBSVM_LINE.match(file.read(_BLOCK))
+    return ".libsvm" if is_libsvm or raw.kind(path) == ".svm" else raw.kind(path)
 
 
-def _text(data: bytes, path: Path, settings: FileData) -> str:
+def _text(file: BinaryIO, path: Path, settings: FileData) -> TextIO:
+    """Decoded as it is read, so that a large file is never held whole."""
     if settings.text_encoding:
-        return data.decode(settings.text_encoding)
-    text = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, threshold=10.0).best()
-    if text is None or "\0" in str(text)[:10_000]:
+        return io.TextIOWrapper(file, settings.text_encoding)
+    match = from_bytes(_telling_part(file), cp_isolation=_USUAL_ENCODINGS, threshold=10.0).best()
+    if match is None or "\0" in str(match)[:10_000]:
         raise InputError(
             f"{path} must be text in UTF-8, UTF-16 or cp1252, but is not. Save it as UTF-8, or "
             "name its encoding in `text_encoding`."
         )
-    return str(text)
+    file.seek(0)
+    return io.TextIOWrapper(file, "utf_8_sig" if match.encoding == "utf_8" else match.encoding)
 
 
-def _read_delimited(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
-    return [delimited.read(_text(data, path, settings), path, settings)]
+def _telling_part(file: BinaryIO) -> bytes:
+    """The start, and the next lines that are not ASCII, which the usual encodings all agree on."""
+    part = file.read(_BLOCK)
+    # UTF-16 is known by its start, and cannot be cut at a line feed's byte.
+    if b"\0" in part:
+        return part
+    part += file.readline()
+    while len(part) < 2 * _BLOCK and (lines := file.readlines(_BLOCK)):
+        part += b"".join(line for line in lines if not line.isascii())
+    return part
 
 
 def _read_workbook(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
@@ -105,7 +126,7 @@ def _read_parquet(data: bytes, path: Path, settings: FileData) -> list[pd.DataFr
 
 def _read_json(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
     frame = pd.read_json(
-        io.StringIO(_text(data, path, settings)),
+        _text(io.BytesIO(data), path, settings),
         lines=raw.kind(path) != ".json",
         dtype=False,
         precise_float=True,
@@ -116,7 +137,7 @@ def _read_json(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame
 def _read_arff(data: bytes, path: Path, settings: FileData) -> list[pd.DataFrame]:
     from scipy.io.arff import loadarff
 
-    rows, attributes = loadarff(io.StringIO(_text(data, path, settings), newline=None))
+    rows, attributes = loadarff(_text(io.BytesIO(data), path, settings))
     frame = pd.DataFrame(rows)
     for name, kind in zip(attributes.names(), attributes.types(), strict=True):
         if kind == "nominal":

@@ -79,7 +79,8 @@ def blocks_of_time(times: Array, y: Array) -> Array | None:
 
 def copies(X: Array, y: Array) -> Array:
     """Equal numbers for rows that are equal in every feature and in their class."""
-    return codes_of(pd.util.hash_pandas_object(pd.DataFrame(X).assign(y=y), index=False).to_numpy())
+    rows = pd.DataFrame(X, copy=False).assign(y=y)
+    return codes_of(pd.util.hash_pandas_object(rows, index=False).to_numpy())
 
 
 def exceed_chance(codes: Array, X: Array, y: Array) -> bool:

@@ -66,13 +66,13 @@ class Column:
         if self.kind == "dash":
             return numbers.without_unit(as_text(cells), self.unit).isin(DASHES).to_numpy(float)
         if self.kind == "number" and pd.api.types.is_numeric_dtype(cells):
-            values = cells.to_numpy(float, na_value=np.nan, copy=True)
+            values = cells.to_numpy(float, na_value=np.nan)
         else:
             values = self._parsed(cells, missing, source)
         if codes := [
             float(mark) for mark in missing if numbers.is_number(mark) and "," not in mark
         ]:
-            values[np.isin(values, codes)] = np.nan
+            values = np.where(np.isin(values, codes), np.nan, values)
         if (huge := abs(values) > 1e150).any():
             raise InputError(
                 f"{source}, row {cells.index[huge][0]}: `{self.name}` must be finite, but is "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from qenc_cli.arrays import Array
 from qenc_cli.config.data import FileData
-from qenc_cli.datasets import columns, image_layout, raw
+from qenc_cli.datasets import columns, image_layout
 from qenc_cli.datasets.files import read_frames
 from qenc_cli.datasets.image_files import WHITE, read_header, read_pixels
 from qenc_cli.datasets.images import left_out_note, shown
@@ -36,11 +36,10 @@ def read_new_rows(settings: FileData, schema: Schema, classes: list[str]) -> New
         return _images(path, schema)
     if not path.is_file():
         raise InputError(f"There must be a file `{path}`, but there is none.")
-    data = raw.contents(path)
     faults = []
     for layout in _layouts(settings, schema):
         try:
-            frame = _frame(data, layout, schema, classes)
+            frame = _frame(layout, schema, classes)
         except InputError as error:
             faults.append(error)
             continue
@@ -88,13 +87,13 @@ def _layouts(settings: FileData, schema: Schema) -> list[FileData]:
     return list(dict.fromkeys(layouts))
 
 
-def _frame(data: bytes, settings: FileData, schema: Schema, classes: list[str]) -> pd.DataFrame:
+def _frame(settings: FileData, schema: Schema, classes: list[str]) -> pd.DataFrame:
     """With all of the schema's columns, and without blank rows and comments."""
     path = settings.path
-    frame = read_frames(data, path, settings)[-1]
+    frame = read_frames(path, settings)[-1]
     if ids := _id_positions(frame, settings, schema):
         again = settings.changed(categorical=(*settings.categorical, *ids))
-        frame = read_frames(data, path, again)[-1]
+        frame = read_frames(path, again)[-1]
     if frame.attrs.get("sparse"):
         frame = frame.reindex(columns=schema.names, fill_value=0.0)
     is_comment = frame.iloc[:, 0].astype("str").str.startswith("#", na=False)

@@ -1,0 +1,35 @@
+"""A large text file is read in pieces, and must give what it would give read whole."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from qenc_cli.config.data import FileData
+from qenc_cli.datasets import files
+
+
+def frame_of(contents):
+    path = Path("data.csv")
+    path.write_bytes(contents)
+    return files.read_frames(path, FileData.model_construct(path=path, label="y"))[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_8_sig", "cp1252", "utf_16"])
+def test_the_encoding_is_found_from_a_letter_far_down(encoding, monkeypatch):
+    monkeypatch.setattr(files, "_BLOCK", 256)
+    text = "x,town,y\r\n" + "1,Bern,a\r\n" * 500 + "2,Zürich,b\r\n3,Genève,b\r\n"
+    frame = frame_of(text.encode(encoding))
+    assert list(frame.columns) == ["x", "town", "y"]
+    assert list(frame.town[-3:]) == ["Bern", "Zürich", "Genève"]
+
+
+def test_a_word_in_the_last_piece_keeps_its_whole_column_as_written():
+    # With this many columns, pandas takes 2,048 rows at a time.
+    padding = ",1" * 300
+    rows = [f"y,code,late_fraction,flag{padding.replace('1', 'c')}"]
+    rows += [f"a,007,2,TRUE{padding}"] * 2500 + [f"b,none,2.5,maybe{padding}"]
+    frame = frame_of("\n".join(rows).encode())
+    assert set(frame.code) == {"007", "none"}
+    assert set(frame.flag) == {"TRUE", "maybe"}
+    assert frame.late_fraction.dtype == np.float64
