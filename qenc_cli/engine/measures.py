@@ -182,7 +182,7 @@ def _fidelities(
 def overlaps(left: Program, rows: Array, right: Program, columns: Array | None = None) -> Array:
     """Fidelities between two programs' states, in blocks; without `columns`, a Gram matrix."""
     others = rows if columns is None else columns
-    require_memory(16 * len(rows) * len(others), f"A {len(rows):,} × {len(others):,} kernel")
+    require_memory(8 * len(rows) * len(others), f"A {len(rows):,} × {len(others):,} kernel")
     blocks = list(chunks(len(others), 16 * right.size, 8 * CHUNK_BYTES))
     if columns is None and len(blocks) == 1:
         return fidelities(left.states(rows))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from qenc_cli.arrays import Array
+from qenc_cli.engine.machine import chunks
 from qenc_cli.execution.observables import frequencies
 from qenc_cli.execution.questions import Request
 
@@ -25,8 +26,14 @@ def estimate(shots: int | None, rng: Any, probabilities: Array, values: Array) -
 def estimate_fidelity(shots: int | None, rng: Any, fidelity: Array, method: str) -> Array:
     if shots is None:
         return fidelity[..., None]
-    zero, values = ((1 + fidelity) / 2, [1.0, -1.0]) if method == "swap" else (fidelity, [1.0, 0.0])
-    return estimate(shots, rng, np.stack([zero, 1 - zero], axis=-1), np.array([values]))
+    values = np.array([[1.0, -1.0 if method == "swap" else 0.0]])
+    estimates = np.empty((fidelity.size, 1))
+    flat = fidelity.reshape(-1)
+    # Drawing takes ten times the memory of a kernel, and gives the same in blocks.
+    for block in chunks(len(flat), 80, 1 << 22):
+        zero = (1 + flat[block]) / 2 if method == "swap" else flat[block]
+        estimates[block] = estimate(shots, rng, np.stack([zero, 1 - zero], axis=-1), values)
+    return estimates.reshape(*fidelity.shape, 1)
 
 
 def roughly_sampled(shots: int | None, rng: Any, fidelity: Array, method: str) -> Array:

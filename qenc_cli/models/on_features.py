@@ -110,4 +110,6 @@ def squared_distances(a: Array, b: Array) -> Array:
     centre = b.mean(axis=0)
     a = a - centre
     b = b - centre
-    return ((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T).clip(0)
+    distances = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1)
+    distances -= 2 * a @ b.T
+    return distances.clip(0, out=distances)

@@ -20,7 +20,9 @@ def rbf_width(X: Array) -> float:
 
 
 def rbf_kernel(a: Array, b: Array, gamma: float | Array) -> Array:
-    return np.exp(-gamma * squared_distances(a, b))
+    exponents = squared_distances(a, b)
+    exponents *= -gamma
+    return np.exp(exponents, out=exponents)
 
 
 class RbfSvm(OnFeatures[Svm | Qsvm]):
@@ -31,7 +33,7 @@ class RbfSvm(OnFeatures[Svm | Qsvm]):
         if len(X) <= _MOST_FOR_GRAM:
             machine = svc.fit(rbf_kernel(X, X, gamma), *rest)
         else:
-            machine = svc.fit(X, *rest, kernel="rbf", gamma=gamma)
+            machine = svc.fit(X, *rest, gamma)
         return machine | {"vectors": X[machine["support"]], "gamma": np.array(gamma)}
 
     def decide(self, fit: Arrays, X: Array) -> Decision:

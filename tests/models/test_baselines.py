@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from scipy.stats import binom
-from sklearn.datasets import make_classification
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
@@ -60,6 +62,23 @@ def test_the_svm_decides_as_svc_does(classes, calibrate):
     reference = SVC(kernel="precomputed", C=0.3).fit(x @ x.T, y, weights)
     expected = reference.decision_function(new @ x.T)
     np.testing.assert_allclose(scores[:, 1] if classes == 2 else scores, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("classes", [2, 5, 20], ids="{} classes".format)
+@pytest.mark.parametrize("is_gram", [True, False], ids=["gram", "rows"])
+def test_the_svms_probabilities_are_scikit_learns_in_blocks_too(classes, is_gram, monkeypatch):
+    monkeypatch.setattr(svc, "_BLOCK_NUMBERS", 2000)
+    X, y = make_blobs(9 * classes, 3, centers=classes, cluster_std=3, random_state=0)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    gram = rbf_kernel(X, gamma=0.1)
+    machine = svc.fit(gram if is_gram else X, y, weights, 2.0, True, None if is_gram else 0.1)
+    kernel = rbf_kernel(X + 1, X[machine["support"]], gamma=0.1)
+    reference = CalibratedClassifierCV(
+        SVC(C=2.0, gamma=0.1), method="temperature", cv=3, ensemble=False
+    )
+    expected = reference.fit(X, y, weights).predict_proba(X + 1)
+    np.testing.assert_allclose(svc.decide(machine, kernel)[1], expected, atol=1e-6)
+    assert machine["duals"].size <= len(y) * max(classes, 10)
 
 
 @pytest.mark.parametrize("fidelity", [0.01, 0.3, 0.99])
