@@ -2,7 +2,7 @@
 
 A file has one view of its features for each of eight contenders, and each contender fits kernel
 ridge regression, or a nearest neighbour, to its view. The views are exchangeable, so ties are exact
-by symmetry.
+by symmetry. The label is a class or, with a `tail`, a number.
 """
 
 from collections.abc import Callable
@@ -37,9 +37,27 @@ def kernel_ridge(X_train, y_train, X_test):
     return quadratic_features(X_test) @ np.linalg.solve(gram, weighted @ (2 * y_train - 1)) > 0
 
 
+def ridge_regression(X_train, y_train, X_test):
+    features = quadratic_features(X_train)
+    gram = features.T @ features + np.eye(features.shape[1])
+    weights = np.linalg.solve(gram, features.T @ (y_train - y_train.mean()))
+    return quadratic_features(X_test) @ weights + y_train.mean()
+
+
 def nearest_neighbour(X_train, y_train, X_test):
     """The least stable of classifiers, in which pairs of rows decide each other's result."""
     return y_train[cdist(X_test, X_train).argmin(axis=1)]
+
+
+# From a row's signal and a standard normal error to its number.
+TAILS = {
+    "normal": lambda signal, error, rng: signal + error,
+    "t3": lambda signal, error, rng: signal + error / np.sqrt(rng.chisquare(3, len(error))),
+    "lognormal": lambda signal, error, rng: np.exp(0.6 * signal + 0.7 * error),
+    "outliers": lambda signal, error, rng: (
+        signal + error * (1 + 9 * (rng.random(len(error)) < 0.01))
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +65,8 @@ class Case:
     """`signal` is the distance of a class from the boundary, in standard deviations.
 
     `shared` is the share of noise that all views have in common. With `groups`, half of the noise
-    belongs to a row's group. `gap` is how much worse the first contender is.
+    belongs to a row's group. `gap` is how much worse the first contender is. With a `tail`, the
+    label is a number, and `signal` its slope in the first feature.
     """
 
     rows: int = 400
@@ -60,6 +79,7 @@ class Case:
     most_training_rows: int = 400
     gap: float = 0.0
     model: Callable = kernel_ridge
+    tail: str | None = None
 
 
 def sample(case, rng, weakening=0.0):
@@ -73,6 +93,12 @@ def sample(case, rng, weakening=0.0):
     if case.groups:
         noise = (noise + rng.standard_normal((CONTENDERS + 1, groups, FEATURES))[:, group]) / 2**0.5
     views = case.shared**0.5 * noise[0] + (1 - case.shared) ** 0.5 * noise[1:]
+    if case.tail:
+        views[0, :, 0] += weakening * rng.standard_normal(case.rows)
+        error = rng.standard_normal(case.rows)
+        if case.groups:
+            error = (error + rng.standard_normal(groups)[group]) / 2**0.5
+        return views, TAILS[case.tail](case.signal * noise[0, :, 0], error, rng), group
     signal = np.full(CONTENDERS, case.signal)
     signal[0] -= weakening
     views[:, :, 0] += signal[:, None] * (2 * label - 1)
@@ -82,7 +108,7 @@ def sample(case, rng, weakening=0.0):
 def splits(case, label, group, rng):
     """Each seed's training and test rows: stratified, with groups kept whole."""
     group_label = np.zeros(group.max() + 1)
-    group_label[group] = label
+    group_label[group] = 0 if case.tail else label
     folds = min(FOLDS, len(group_label)) if case.splits == "folds" else 10
     for seed in range(case.seeds):
         if case.splits != "folds" or seed % folds == 0:
@@ -112,8 +138,21 @@ def true_score(case, weakening=0.0, fits=400):
         train, _ = next(splits(case, label, group, rng))
         fresh_views, fresh_label, _ = fresh_sample(case, rng, 2000, weakening)
         predicted = case.model(views[0, train], label[train], fresh_views[0])
-        scores.append(balanced_accuracy(predicted, fresh_label))
-    return float(np.mean(scores))
+        if case.tail:
+            scores.append([np.mean((predicted - fresh_label) ** 2), fresh_label.var()])
+        else:
+            scores.append(balanced_accuracy(predicted, fresh_label))
+    means = np.mean(scores, axis=0)
+    return float(1 - means[0] / means[1] if case.tail else means)
+
+
+def row_results(case, seeds, rows, predicted, label, group=None):
+    value = (predicted - label) ** 2 if case.tail else predicted == label
+    return RowResults(seeds, rows, value, label, group, squared_errors=bool(case.tail))
+
+
+def best_score(case):
+    return true_score(case) if case.signal or case.tail else 0.5
 
 
 @cache
@@ -134,8 +173,8 @@ def resampled_field(case, rng):
     field = []
     for X in views:
         predicted = np.concatenate([case.model(X[fit], label[fit], X[test]) for fit, test in folds])
-        field.append(RowResults(seeds, rows, predicted == label[rows], label[rows], group[rows]))
-    return field, true_score(case) if case.signal else 0.5
+        field.append(row_results(case, seeds, rows, predicted, label[rows], group[rows]))
+    return field, best_score(case)
 
 
 def fixed_field(case, rng):
@@ -149,13 +188,13 @@ def fixed_field(case, rng):
         for _ in range(case.seeds):
             X, y, _ = fresh_sample(case, rng, case.most_training_rows, weakening_for(case))
             predicted.append(case.model(X[position], y, X_test))
-        field.append(RowResults(seeds, rows, np.concatenate(predicted) == label[rows], label[rows]))
-    return field, true_score(case) if case.signal else 0.5
+        field.append(row_results(case, seeds, rows, np.concatenate(predicted), label[rows]))
+    return field, best_score(case)
 
 
 def outcomes(case, rng):
     """What the verdict on one new file got right and wrong."""
-    design = Design(balanced=True, fixed_test=case.splits == "fixed")
+    design = Design(balanced=not case.tail, fixed_test=case.splits == "fixed")
     field, truth = (fixed_field if design.fixed_test else resampled_field)(case, rng)
     contenders = [Contender(str(k), str(k), (0,), results) for k, results in enumerate(field)]
     verdict = decide(contenders, {}, design)
@@ -207,11 +246,25 @@ GAPS = {
     "400 rows, 100 a fit": Case(gap=0.05, most_training_rows=100),
     "2,000 rows, 100 a fit": Case(gap=0.05, rows=2000, most_training_rows=100),
 }
+NUMBERS = Case(model=ridge_regression, tail="normal")
+NUMBER_TIES = {
+    "Normal errors": NUMBERS,
+    "Student's t, 3 degrees": replace(NUMBERS, tail="t3"),
+    "1% of errors tenfold": replace(NUMBERS, tail="outliers"),
+    "Log-normal label": replace(NUMBERS, tail="lognormal"),
+    "Log-normal, 60 rows": replace(NUMBERS, tail="lognormal", rows=60, seeds=20),
+    "Log-normal, 30 groups": replace(NUMBERS, tail="lognormal", rows=300, groups=30),
+    "Log-normal, fixed test set": replace(NUMBERS, tail="lognormal", splits="fixed", seeds=3),
+    "Student's t, fixed test set": replace(NUMBERS, tail="t3", splits="fixed", seeds=3),
+}
+NUMBER_GAPS = {
+    name: replace(case, gap=0.05, shared=0.95) for name, case in list(NUMBER_TIES.items())[:4]
+}
 
 
-def tie_row(name):
-    tied = rates(TIES[name], FILES)
-    blind = rates(replace(TIES[name], signal=0.0), FILES)
+def tie_row(name, case):
+    tied = rates(case, FILES)
+    blind = rates(replace(case, signal=0.0), FILES)
     row(
         name,
         f"{tied['given_out']:.1%} / {blind['given_out']:.1%}",
@@ -237,14 +290,15 @@ def gap_row(name):
     )
 
 
-def main():
+def number_gap_row(name, case):
+    scores = f"{true_score(case):.3f} and {true_score(case, weakening_for(case)):.3f}"
+    measured = rates(case, FILES)
+    row(name, scores, f"{measured['worse_out']:.0%}", f"{measured['beats_guessing']:.0%}")
+
+
+def tie_table(title, cases):
     header(
-        "One of eight is 5 points worse", "True scores", "Rows where they differ", "It is ruled out"
-    )
-    for name in GAPS:
-        gap_row(name)
-    header(
-        "Eight equals, with signal / with none",
+        title,
         "A given one is ruled out",
         "Any is",
         "Beats guessing with no signal",
@@ -253,5 +307,22 @@ def main():
         "Its bias, points",
         "Corrected",
     )
-    for name in TIES:
-        tie_row(name)
+    for name, case in cases.items():
+        tie_row(name, case)
+
+
+def numbers():
+    tie_table("Eight equals on a number, with signal / with none", NUMBER_TIES)
+    header("One of eight is 0.05 worse in R²", "True scores", "It is ruled out", "Beats guessing")
+    for name, case in NUMBER_GAPS.items():
+        number_gap_row(name, case)
+
+
+def main():
+    header(
+        "One of eight is 5 points worse", "True scores", "Rows where they differ", "It is ruled out"
+    )
+    for name in GAPS:
+        gap_row(name)
+    tie_table("Eight equals, with signal / with none", TIES)
+    numbers()

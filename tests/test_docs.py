@@ -63,7 +63,8 @@ def test_configs_run(page, text):
         assert len(results.table("front.csv"))
     else:
         config = load(raw, ["seeds=1", "baselines=false"])
-        assert run_study(config, Options(jobs=1)).scores.accuracy.max() > 0.8
+        scores = run_study(config, Options(jobs=1)).scores
+        assert scores["r2" if page == "regression" else "accuracy"].max() > 0.8
 
 
 def test_python_examples_run(capsys):

@@ -1,6 +1,6 @@
 """The pure tasks of `qenc analyze`: one for the data, and one for each encoding."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ def _sample(y: Array, count: int, seed: int) -> Array:
 def of_data(table: Table, setup: DataSetup, seed: int, samples: int) -> Record:
     prepared = setup.prepared(table, seed)
     x = prepared.x["train"]
-    y = prepared.y["train"]
+    y = setup.task.strata(prepared.y["train"])
     rows = _sample(y, min(samples, _ADVICE_ROWS), seed)
     advice = _advice(x[rows], y[rows]) if x.shape[1] <= _MOST_ADVISED_QUBITS else {}
     return Record(asdict(separability(x, y, samples, seed)) | advice)
@@ -92,8 +92,9 @@ def of_encoding(
     program = simulator(encoding.circuit)
     dimension = 1 << question.width
     values = encoding.values(x, fitted)
-    rows = _sample(y, min(samples, _MOST_AMPLITUDES // program.size), seed)
-    labels = y[rows]
+    strata = setup.task.strata(y)
+    rows = _sample(strata, min(samples, _MOST_AMPLITUDES // program.size), seed)
+    labels = strata[rows]
     states, kernel, bloch = _geometry(program, values[rows])
     box = (x.min(axis=0), x.max(axis=0), (2, expressibility.PAIRS, x.shape[1]))
     sides = [encoding.values(side, fitted) for side in stream(seed, "expressibility").uniform(*box)]
@@ -103,7 +104,7 @@ def of_encoding(
         "kernel_samples": len(rows),
         "expressibility": expressibility.divergence(shares, dimension),
         "entanglement": geometry.meyer_wallach(bloch),
-        "alignment": geometry.alignment(kernel, labels),
+        "alignment": geometry.alignment(kernel, setup.task.targets(y[rows])),
         "shots_to_resolve": geometry.shots_to_resolve(kernel),
         "geometric_difference": geometry.geometric_difference(kernel, classical),
         "trace_distance": geometry.pure_trace_distance(states, labels),
@@ -129,5 +130,5 @@ def of_encoding(
         "histogram": shares,
         "haar": np.exp(expressibility.haar_logs(dimension)),
     }
-    further = trainability.measures(encoding, fitted, train, kernel)
+    further = trainability.measures(encoding, fitted, replace(train, y=strata), kernel)
     return Record(facts | further.facts, arrays | further.arrays)

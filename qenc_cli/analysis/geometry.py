@@ -18,13 +18,12 @@ def meyer_wallach(bloch: Array) -> float:
     return max(0.0, float(1 - (bloch**2).sum(axis=2).mean()))
 
 
-def alignment(kernel: Array, y: Array) -> float:
-    """The cosine between the centred kernel and the centred same-class indicator."""
+def alignment(kernel: Array, targets: Array) -> float:
+    """The cosine between the centred kernel and that of the `targets`, (rows, outputs)."""
     centred = kernel - kernel.mean(axis=0) - kernel.mean(axis=1, keepdims=True) + kernel.mean()
-    classes = np.eye(y.max() + 1)[y]
-    classes -= classes.mean(axis=0)
-    norm = np.linalg.norm(centred) * np.linalg.norm(classes.T @ classes)
-    return float(np.sum(classes * (centred @ classes)) / norm) if norm > 1e-9 else 0.0
+    targets = targets - targets.mean(axis=0)
+    norm = np.linalg.norm(centred) * np.linalg.norm(targets.T @ targets)
+    return float(np.sum(targets * (centred @ targets)) / norm) if norm > 1e-9 else 0.0
 
 
 def shots_to_resolve(kernel: Array) -> int | None:

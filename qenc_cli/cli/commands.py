@@ -115,9 +115,11 @@ def report(
 
 @app.command()
 def compare(
-    data: Annotated[Path, Argument(help="CSV, TSV, xlsx, Parquet, NPZ or a folder of images.")],
+    data: Annotated[
+        Path, Argument(help="CSV, TSV, xlsx, Parquet, NPZ, a folder of images, or a built-in name.")
+    ],
     label: Annotated[
-        str | None, Option(metavar="COLUMN", help="The class: a name, or a position from 0.")
+        str | None, Option(metavar="COLUMN", help="What to predict: a name, or a position from 0.")
     ] = None,
     qubits: Annotated[
         int | None, Option(min=1, metavar="N", help="The most that an encoding uses [default: 6].")
@@ -199,7 +201,7 @@ def search(
     scheduler: Scheduler = None,
     refresh: Refresh = False,
 ) -> None:
-    """Evolve feature maps for the kernel SVM."""
+    """Evolve feature maps for the kernel model."""
     loaded = _load(config, changes)
     from qenc_cli.cli import outputs
     from qenc_cli.search import runner

@@ -32,7 +32,11 @@ def study(results: Results) -> None:
 def analysis(results: Results) -> None:
     from qenc_cli.report import analysis_tables
 
-    show(analysis_tables.blocks(analysis_tables.rows_of(results)))
+    show(
+        analysis_tables.blocks(
+            analysis_tables.rows_of(results), analysis_tables.classes_of(results)
+        )
+    )
     _stored(results)
 
 

@@ -48,7 +48,7 @@ def predict(
         bool, Option("--refresh", help="Choose the backend and calibrations anew.")
     ] = False,
 ) -> None:
-    """Classify new rows with a study's recommended model, or with a chosen one."""
+    """Predict new rows with a study's recommended model, or with a chosen one."""
     from qenc_cli.cli.terminal import watching
     from qenc_cli.results.snapshot import Results
     from qenc_cli.using.choice import choose

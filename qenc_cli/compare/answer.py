@@ -82,6 +82,7 @@ def _pick(comparison: Comparison, pick: Pick) -> dict[str, Any]:
         "score": pick.score,
         "interval": list(pick.interval),
         "uncorrected_score": pick.uncorrected_score,
+        **comparison.label_errors(pick.name),
         "behind_best_at_most": pick.behind_best_at_most,
         "entangling": trial.is_entangling,
         "circuits_per_row": trial.size("circuits_per_row"),

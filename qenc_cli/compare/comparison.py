@@ -9,7 +9,7 @@ import pandas as pd
 
 from qenc_cli.compare.context import Context
 from qenc_cli.compare.effects import Effects
-from qenc_cli.compare.row_results import common_keys, restricted
+from qenc_cli.compare.row_results import common_keys, errors_of, restricted
 from qenc_cli.compare.study import Study
 from qenc_cli.compare.typical import TypicalTrial
 from qenc_cli.config.models import RAW
@@ -173,6 +173,14 @@ class Comparison:
         scores = self.context.scores(contender, self.trials[contender].row.cell, self.context.split)
         seeds = self.contenders[self._names.index(contender)].ideal.seed
         return scores[scores.seed.isin(np.unique(seeds))]
+
+    def label_errors(self, contender: str) -> dict[str, float]:
+        """Of a number: the RMSE and the MAE in its units, on the rows where it is ranked."""
+        ranked = self.contenders[self._names.index(contender)]
+        return errors_of(ranked.noisy or ranked.ideal)
+
+    def baseline_errors(self, name: str) -> dict[str, float]:
+        return errors_of(self._baselines([name])[name])
 
     @cached_property
     def front(self) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from qenc_cli.compare import field
 from qenc_cli.config import loading, yaml_file
 from qenc_cli.config.claims import Claim
+from qenc_cli.config.data import DATASETS
 from qenc_cli.config.encodings import ENCODING
 from qenc_cli.config.overrides import key_of, override
 from qenc_cli.config.study import Config
@@ -37,6 +38,8 @@ class Comparison:
 
 def _dataset_keys(given: dict[str, Any]) -> dict[str, Any]:
     keys = {}
+    if str(given["path"]) in DATASETS and not given["path"].exists():
+        given = given | {"path": None, "name": str(given["path"])}
     for key, value in given.items():
         if isinstance(value, Path):
             if not value.exists():
@@ -96,7 +99,7 @@ def write_config(asked: Comparison, options: Options) -> Path:
         "title": f"Which encoding suits {name}?",
         "dataset": data | splitting,
         "qubits": qubits,
-        **field.contenders(qubits),
+        **field.contenders(qubits, summary),
         "seeds": field.seeds(summary),
         **field.scenarios(asked.device or field.DEFAULT_DEVICE),
     }

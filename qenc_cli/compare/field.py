@@ -18,8 +18,8 @@ _MOST_TEST_ROWS = 1000
 _MOST_ROWS_FOR_TWO_ROUNDS = 400
 
 
-def contenders(qubits: int) -> dict[str, Any]:
-    field = _wide() if qubits > NARROW_NOISY_QUBITS else _narrow()
+def contenders(qubits: int, summary: Summary) -> dict[str, Any]:
+    field = _wide() if qubits > NARROW_NOISY_QUBITS else _narrow(bool(summary.classes))
     learned = {"name": "rotation", "trainable": "linear", "qubits": min(qubits, _LEARNED_QUBITS)}
     field["encoding"].append(learned | {"label": "learned rotation"})
     return field | {
@@ -28,12 +28,13 @@ def contenders(qubits: int) -> dict[str, Any]:
     }
 
 
-def _narrow() -> dict[str, Any]:
+def _narrow(has_classes: bool) -> dict[str, Any]:
     chain = {"entanglement": "linear"}
     entangled = [{"name": "zz", **chain}, {"name": "iqp", **chain}, "reupload"]
+    quclassi = [{"name": "quclassi", "overlap": "inverse"}] if has_classes else []
     return {
         "encoding": [*_PLAIN, *entangled],
-        "model": ["qsvm", {"name": "quclassi", "overlap": "inverse"}, "vqc"],
+        "model": ["qsvm", *quclassi, "vqc"],
         "training": {"epochs": 15, "learning_rate": 0.1, "batch_size": 32},
     }
 

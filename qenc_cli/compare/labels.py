@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from qenc_cli.compare.names import model_name
+from qenc_cli.compare.names import CLASSIFIERS, Names
 from qenc_cli.compare.numbers import is_blank, number
 
 # These are shown as a bare value; the others after their name.
@@ -13,22 +13,22 @@ _BARE = ("dataset", "encoding", "model", "scenario", "device", "classes")
 _OWNERS = ("dataset", "encoding", "model", "scenario", "device")
 
 
-def _part(column: str, value: Any) -> str:
+def _part(column: str, value: Any, names: Names) -> str:
     text = number(value, ".6g")
     if column in _BARE:
-        return model_name(text) if column == "model" else text
+        return names.model(text) if column == "model" else text
     return (
         f"{text} shots".replace("exact shots", "exact") if column == "shots" else f"{column}={text}"
     )
 
 
-def label(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
+def label(frame: pd.DataFrame, columns: Sequence[str], names: Names = CLASSIFIERS) -> pd.Series:
     if not columns or frame.empty:
         return pd.Series("", frame.index, dtype="str")
     group = frame.groupby(list(columns), dropna=False, sort=False).ngroup()
     first = frame.loc[group.drop_duplicates().index, list(columns)]
     texts = [
-        ", ".join(_part(c, v) for c, v in zip(columns, row, strict=True) if not is_blank(v))
+        ", ".join(_part(c, v, names) for c, v in zip(columns, row, strict=True) if not is_blank(v))
         for row in first.itertuples(index=False)
     ]
     return group.map(dict(zip(group[first.index], texts, strict=True))).astype("str")

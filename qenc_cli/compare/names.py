@@ -1,8 +1,11 @@
 """Plain words for models and baselines. A user's own label stays as it is."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 from qenc_cli.config.models import RAW, WITHOUT_ENTANGLEMENT
 
-_MODELS = {
+_CLASSIFIERS = {
     "quclassi": "QuClassi",
     "vqc": "a variational classifier",
     "qcnn": "a quantum convolutional network",
@@ -15,18 +18,39 @@ _MODELS = {
     "mlp": "a neural network",
     "majority": "guessing the commonest class",
 }
+_REGRESSORS = _CLASSIFIERS | {
+    "vqc": "a variational regressor",
+    "qsvm": "kernel ridge regression",
+    "logistic": "ridge regression",
+    "svm": "RBF ridge regression",
+    "majority": "guessing the mean",
+}
 
 
-def model_phrase(model: str) -> str:
-    """As it follows "with": `a kernel SVM`."""
-    name, control, _ = model.partition(WITHOUT_ENTANGLEMENT)
-    return _MODELS[name] + control if name in _MODELS else model
+@dataclass(frozen=True)
+class Names:
+    phrases: Mapping[str, str]
+
+    def phrase(self, model: str) -> str:
+        """As it follows "with": `a kernel SVM`."""
+        name, control, _ = model.partition(WITHOUT_ENTANGLEMENT)
+        return self.phrases[name] + control if name in self.phrases else model
+
+    def model(self, model: str) -> str:
+        """As it heads a row: `kernel SVM`."""
+        phrase = self.phrase(model)
+        return model if phrase == model else phrase.removeprefix("a ").removeprefix("an ")
+
+    def baseline(self, label: str) -> str:
+        model, features = baseline_parts(label)
+        return " on ".join(filter(None, [self.model(model), features]))
 
 
-def model_name(model: str) -> str:
-    """As it heads a row: `kernel SVM`."""
-    phrase = model_phrase(model)
-    return model if phrase == model else phrase.removeprefix("a ").removeprefix("an ")
+CLASSIFIERS = Names(_CLASSIFIERS)
+
+
+def names_of(is_regression: bool) -> Names:
+    return Names(_REGRESSORS) if is_regression else CLASSIFIERS
 
 
 def baseline_parts(label: str) -> tuple[str, str]:
@@ -37,8 +61,3 @@ def baseline_parts(label: str) -> tuple[str, str]:
     if suffix.isdigit():
         return model, "1 feature" if suffix == "1" else f"up to {suffix} features"
     return label, ""
-
-
-def baseline_name(label: str) -> str:
-    model, features = baseline_parts(label)
-    return " on ".join(filter(None, [model_name(model), features]))

@@ -24,13 +24,23 @@ def read(results: Results, scores: pd.DataFrame) -> RowResults:
     row, label, predicted = np.vstack([record[rows_name] for record in arrays]).T
     # A folder that an earlier version began has records without their groups.
     is_grouped = all(groups_name in record for record in arrays)
+    are_numbers = "r2" in scores
     return RowResults(
         seed=np.repeat(scores.seed.to_numpy(), [len(record[rows_name]) for record in arrays]),
-        row=row,
-        value=label == predicted,
+        row=row.astype(int),
+        value=(label - predicted) ** 2 if are_numbers else label == predicted,
         label=label,
         group=np.concatenate([record[groups_name] for record in arrays]) if is_grouped else None,
+        squared_errors=are_numbers,
     )
+
+
+def errors_of(results: RowResults) -> dict[str, float]:
+    """`rmse` and `mae` over all entries; nothing, for classes."""
+    if not results.squared_errors:
+        return {}
+    squares = results.value
+    return {"rmse": float(np.sqrt(squares.mean())), "mae": float(np.sqrt(squares).mean())}
 
 
 def common_keys(field: Sequence[RowResults]) -> Array:

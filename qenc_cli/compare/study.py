@@ -12,13 +12,13 @@ import pandas as pd
 
 from qenc_cli.arrays import Array
 from qenc_cli.compare import labels
-from qenc_cli.compare.names import model_phrase
+from qenc_cli.compare.names import names_of
+from qenc_cli.compare.scales import METRIC_NAMES, scale_of
 from qenc_cli.config.models import RAW
 from qenc_cli.config.scenarios import SCENARIOS, Scenario
 from qenc_cli.results.snapshot import Results
 
 UNEVEN = 1.5
-METRIC_NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
 
 
 class Study:
@@ -27,6 +27,8 @@ class Study:
         self.facts = results.manifest["study"]
         self.sweeps: dict[str, str] = self.facts["sweeps"]
         self.encodings: list[str] = self.facts["encodings"]
+        self.is_regression = not self.facts["datasets"][0]["classes"]
+        self.names = names_of(self.is_regression)
         everything = results.scores
         quantum = everything[everything.encoding != "none"]
         self.context_columns = labels.varying(quantum, labels.context_columns(self.sweeps))
@@ -45,7 +47,8 @@ class Study:
         uneven = any(
             max(data["train"]) > UNEVEN * min(data["train"]) for data in self.facts["datasets"]
         )
-        self.metric = "balanced_accuracy" if uneven else "accuracy"
+        self.metric = "r2" if self.is_regression else "balanced_accuracy" if uneven else "accuracy"
+        self.scale = scale_of(self.metric)
         self.metric_name = METRIC_NAMES[self.metric]
 
     def labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -66,13 +69,13 @@ class Study:
         on_trained = frame.assign(**{c: frame[c].where(frame.trained_on.notna()) for c in trained})
         contender = labels.label(frame, entry)
         if "model" in self.variant_columns and len(frame):
-            contender += " with " + frame.model.map(model_phrase).astype("str")
+            contender += " with " + frame.model.map(self.names.phrase).astype("str")
         rest = [column for column in self.variant_columns + trained if column != "model"]
         settings = labels.label(on_trained, rest)
         return frame.assign(
             context=labels.label(frame, self.context_columns),
             entry=labels.label(frame, entry),
-            variant=labels.label(on_trained, self.variant_columns + trained),
+            variant=labels.label(on_trained, self.variant_columns + trained, self.names),
             contender=contender.where(settings == "", contender + ", " + settings),
             cell=labels.label(device_free, self.cell_columns),
         )

@@ -43,7 +43,18 @@ class Rows(Settings):
     )
 
 
-class BuiltinData(Rows, Named):
+class Labelled(Rows):
+    task: Annotated[
+        Literal["auto", "classification", "regression"], Added(3, before="classification")
+    ] = option("auto", "whether the label is a class or a number; auto goes by its values")
+
+    def keyed_options(self) -> dict[str, Any]:
+        # What `auto` comes to is keyed with the rows, so a study of classes keeps its keys.
+        options = super().keyed_options()
+        return {key: v for key, v in options.items() if key != "task" or v == "regression"}
+
+
+class BuiltinData(Labelled, Named):
     pass
 
 
@@ -67,6 +78,10 @@ class Digits(BuiltinData):
     """1,797 handwritten digits of 8 × 8 pixels."""
 
 
+class Diabetes(BuiltinData):
+    """442 patients, 10 measurements, and a number for the disease's progress a year later."""
+
+
 class Generated(BuiltinData):
     rows: Annotated[int, Field(ge=10, le=1_000_000)] = option(200, "how many rows to draw")
 
@@ -83,6 +98,13 @@ class Circles(Generated):
     noise: Annotated[float, Field(ge=0)] = option(0.1, "standard deviation of the jitter")
 
 
+class Fourier(Generated):
+    """A number that is a Fourier series in one feature from 0 to 1, with equally strong terms."""
+
+    degree: Annotated[int, Field(ge=1, le=100)] = option(3, "the highest frequency")
+    noise: Annotated[float, Field(ge=0)] = option(0.0, "standard deviation of the jitter")
+
+
 class AdHoc(Generated):
     """Points that the ZZ map separates by construction. Never rescaled or projected."""
 
@@ -91,11 +113,11 @@ class AdHoc(Generated):
     gap: Annotated[float, Field(ge=0, le=0.5)] = option(0.3, "the margin between the classes")
 
 
-class FileData(Rows):
+class FileData(Labelled):
     """Your own data: text, xlsx, Parquet, JSON, ARFF, LIBSVM, NumPy, MATLAB, IDX or images."""
 
     path: File = Field(description="the data")
-    label: ColumnRef | None = option(None, "the class column: a name, or a position from 0")
+    label: ColumnRef | None = option(None, "the column to predict: a name, or a position from 0")
     name: str | None = option(None, "what tables show, by default the file's name")
     test: File | None = option(None, "a separate test file with the same columns, or folder")
     keep: tuple[ColumnRef, ...] | None = option(None, "use exactly these columns as features")
@@ -140,9 +162,11 @@ DATASETS: dict[str, type[Settings]] = {
     "wine": Wine,
     "breast_cancer": BreastCancer,
     "digits": Digits,
+    "diabetes": Diabetes,
     "moons": Moons,
     "circles": Circles,
     "ad_hoc": AdHoc,
+    "fourier": Fourier,
 }
 
 FitOn = Literal["train", "all_classes", "all_rows"]

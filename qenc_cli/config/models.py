@@ -68,7 +68,7 @@ class AnsatzFile(Settings):
 
 
 class Vqc(Trained):
-    """The encoding, a trained ansatz, and a measurement that names the class."""
+    """The encoding, a trained ansatz, and a measurement of the class or the number."""
 
     ansatz: Literal["real_amplitudes", "efficient_su2"] | AnsatzFile = option(
         "efficient_su2", "a name, or {file: …}"
@@ -113,14 +113,14 @@ class ClassicalHead(ModelSettings):
 
 
 class Svm(ModelSettings):
-    """The classical baseline with an RBF kernel."""
+    """The classical baseline with an RBF kernel: an SVM, or for numbers ridge regression."""
 
     C: Positive = option(1.0, _C)
     gamma: Positive = option(1.0, _GAMMA)
 
 
 class Qsvm(ModelSettings):
-    """A support vector machine on a quantum kernel."""
+    """A support vector machine on a quantum kernel; for numbers, ridge regression on it."""
 
     kernel: Literal["fidelity", "projected", "hilbert_schmidt"] = option("fidelity", "the kernel")
     C: Positive = option(1.0, _C)
@@ -132,7 +132,7 @@ class Qsvm(ModelSettings):
 
 
 class Logistic(ModelSettings):
-    """Logistic regression on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
+    """Logistic regression, or for numbers ridge regression, on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
 
     C: Positive = option(1.0, _C)
 
@@ -151,7 +151,7 @@ class RandomForest(ModelSettings):
 
 
 class Majority(ModelSettings):
-    """The classical baseline that always guesses the commonest class."""
+    """The classical baseline that always guesses the commonest class, or the mean."""
 
 
 class GradientBoosting(ModelSettings):
@@ -209,7 +209,9 @@ class Training(Settings):
     optimizer: Literal["adam", "sgd", "original", "spsa", "cobyla"] = option(
         "adam", "sgd is plain gradient descent, and original QuClassi's own update"
     )
-    loss: Literal["log", "linear"] = option("log", "−log F or 1 − F")
+    loss: Literal["log", "linear"] = option(
+        "log", "−log F or 1 − F; a number has its squared error"
+    )
     batch_size: Count | Literal["auto", "full"] = option(
         "auto", "rows a step; always full on hardware"
     )

@@ -1,7 +1,7 @@
 """A whole config: its sections, the checks that span them, and its resolved form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Annotated, Any, Literal
 
@@ -132,6 +132,7 @@ class Config:
     search: list[Search]
     analysis: list[Analysis]
     notes: tuple[str, ...] = ()
+    names_no_model: bool = False
 
     @property
     def seeds(self) -> list[int]:
@@ -163,6 +164,12 @@ class Config:
             if chosen is True
             else tuple(dict.fromkeys(chosen or ()))
         )
+
+    def for_regression(self) -> "Config":
+        """The default model, QuClassi, only tells classes apart."""
+        if not self.names_no_model:
+            return self
+        return replace(self, model=MODEL.expand("qsvm"), names_no_model=False)
 
     def seeds_of(self, scenario: Scenario) -> list[int]:
         if isinstance(scenario.seeds, tuple):
@@ -224,6 +231,7 @@ def build(raw: Any, name: str, source: str, context: Context) -> Config:
         validate(General, general, (), context),
         None if tune is None or tune is False else _TUNE.single(tune, context),
         **sections,
+        names_no_model=raw.get("model") is None,
     )
     for check in (
         _check_size,

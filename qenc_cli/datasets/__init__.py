@@ -17,13 +17,16 @@ _READING = 2
 
 
 def load(settings: Data) -> "Table":
-    from qenc_cli.datasets import builtin, files
+    from qenc_cli.datasets import builtin, files, targets
 
-    return files.read(settings) if isinstance(settings, FileData) else builtin.read(settings)
+    table = files.read(settings) if isinstance(settings, FileData) else builtin.read(settings)
+    return targets.as_asked(table, settings)
 
 
 def source_of(settings: Data) -> Data:
     """The settings without those that only pick rows, which many studies of one table vary."""
+    if settings.classes and settings.task == "auto":
+        settings = settings.changed(task="classification")
     return settings.changed(**dict.fromkeys(Rows.model_fields))
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from qenc_cli.arrays import Array
+from qenc_cli.arrays import Array, stream
 from qenc_cli.config.base import BUNDLED
-from qenc_cli.config.data import AdHoc
+from qenc_cli.config.data import AdHoc, Fourier
 from qenc_cli.datasets.idx import read_folder
 from qenc_cli.datasets.labels import encode_labels
 from qenc_cli.datasets.schema import ImageFormat, Schema
@@ -18,8 +18,13 @@ def read(settings: Any) -> Table:
         return read_folder(BUNDLED / "data" / "mnist")
     if isinstance(settings, AdHoc):
         return _table(*_ad_hoc(settings))
+    if isinstance(settings, Fourier):
+        return _fourier(settings)
     from sklearn import datasets
 
+    if settings.name == "diabetes":
+        data = datasets.load_diabetes(scaled=False)
+        return Table(data.data, data.target, [], Schema.of_numbers(data.feature_names))
     if settings.name == "moons":
         return _table(*datasets.make_moons(settings.rows, noise=settings.noise, random_state=0))
     if settings.name == "circles":
@@ -36,6 +41,16 @@ def read(settings: Any) -> Table:
 def _table(x: Array, labels: Array) -> Table:
     schema = Schema.of_numbers([f"x{index}" for index in range(x.shape[1])])
     return Table(x, *encode_labels(labels), schema)
+
+
+def _fourier(settings: Fourier) -> Table:
+    """Of variance 1 before the jitter, and with the same phases at every degree."""
+    x = stream(0, "fourier rows").random((settings.rows, 1))
+    phases = stream(0, "fourier phases").uniform(0, 2 * np.pi, settings.degree)
+    terms = np.cos(2 * np.pi * x * np.arange(1, settings.degree + 1) + phases)
+    jitter = stream(0, "fourier jitter").normal(0, settings.noise, settings.rows)
+    y = terms.sum(axis=1) * np.sqrt(2 / settings.degree) + jitter
+    return Table(x, y, [], Schema.of_numbers(["x"]))
 
 
 def _ad_hoc(settings: AdHoc) -> tuple[Array, Array]:

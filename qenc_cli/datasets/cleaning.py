@@ -1,6 +1,7 @@
 """Frames as read → a table, with a note of everything that was done to it."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from qenc_cli.arrays import Array
 from qenc_cli.config.data import FileData, image_axes
-from qenc_cli.datasets import columns, dates, grouping, leaks, outliers
+from qenc_cli.datasets import columns, dates, grouping, leaks, outliers, targets
 from qenc_cli.datasets.copies import with_copies_handled
 from qenc_cli.datasets.inference import Inference
 from qenc_cli.datasets.schema import UNSEEN, Column, ImageFormat, Schema, as_text, is_missing
@@ -42,7 +43,7 @@ class _Cleaning:
         self._notes = self._inference.notes
         if settings.label is None:
             raise InputError(
-                f"`label` (or --label) must name the class column of {self._source}: "
+                f"`label` (or --label) must name the column to predict in {self._source}: "
                 f"{listing(self._names, 25)}."
             )
         self._label = self._positions("label")[0]
@@ -65,9 +66,14 @@ class _Cleaning:
         )
         self._notes += self._frame.attrs.get("notes", [])
         frame, labels = self._labelled(self._frame, self._label, self._wanted)
-        label = self._inference.label(labels, self._names[self._label])
-        y = label.read(labels, (), self._source).astype(int)
-        features = self._features(frame, y) if len(frame) else _Features()
+        name = self._names[self._label]
+        label = targets.label_column(self._inference, frame.iloc[:, self._label], labels, name)
+        is_number = label.kind == "number"
+        if is_number:
+            frame, y = self._numbers(frame, self._label, label)
+        else:
+            y = label.read(labels, (), self._source).astype(int)
+        features = self._features(frame, y, is_number) if len(frame) else _Features()
         if not features.columns:
             raise InputError(
                 f"{self._source} must have rows and a feature, but none is left. "
@@ -79,11 +85,11 @@ class _Cleaning:
         X = np.array(features.values).T
         image = self._image_format(features, X) if pixels else None
         schema = Schema(features.columns, self._inference.missing, image)
-        groups = self._related(frame, features, y)
+        groups = self._related(frame, features, grouping.halves(y) if is_number else y)
         table = Table(X, y, list(label.categories), schema, groups, None, pixels, self._notes)
         self._describe(table, frame.iloc[:, features.positions])
         if test is not None:
-            table = self._with_test_set(table, _trimmed(test), frame, features.positions)
+            table = self._with_test_set(table, _trimmed(test), frame, features.positions, label)
         return with_copies_handled(table, self._settings.duplicates)
 
     @property
@@ -128,7 +134,19 @@ class _Cleaning:
             )
         return frame[usable], labels[usable]
 
-    def _features(self, frame: pd.DataFrame, y: Array) -> _Features:
+    def _numbers(
+        self, frame: pd.DataFrame, position: int, label: Column
+    ) -> tuple[pd.DataFrame, Array]:
+        """Without the rows whose label is a dash, or a code that `missing` lists."""
+        y = label.read(frame.iloc[:, position], self._inference.missing, frame.attrs["source"])
+        if (absent := np.isnan(y)).any():
+            self._notes.append(
+                f"Dropped {counted(absent.sum(), 'row')} with no number for a label: row "
+                f"{listing(frame.index[absent], 5)}."
+            )
+        return frame[~absent], y[~absent]
+
+    def _features(self, frame: pd.DataFrame, y: Array, is_number: bool) -> _Features:
         features = _Features()
         left_out: dict[str, list[str]] = defaultdict(list)
         categorical = self._positions("categorical")
@@ -145,6 +163,8 @@ class _Cleaning:
             is_pixel = self._settings.pixels is not False and self._is_pixel(name)
             if is_chosen or is_pixel or len(read) > 1:
                 reason = None
+            elif is_number:
+                reason = leaks.why_no_predictor(read[0], values[0], y, len(self._wanted) == 1)
             else:
                 reason = leaks.why_no_feature(read[0], values[0], y)
             name = name or f"column {position}"
@@ -196,7 +216,7 @@ class _Cleaning:
         for name, times in features.clocks.items():
             if (blocks := grouping.blocks_of_time(times, y)) is not None:
                 self._notes.append(
-                    f"Along `{name}` the classes come in runs, so rows are held out in "
+                    f"Along `{name}` the labels come in runs, so rows are held out in "
                     f"{len(np.unique(blocks))} blocks of time. {cure}"
                 )
                 return grouping.codes_of(blocks)
@@ -238,7 +258,12 @@ class _Cleaning:
             )
 
     def _with_test_set(
-        self, table: Table, test: pd.DataFrame, train: pd.DataFrame, features: list[int]
+        self,
+        table: Table,
+        test: pd.DataFrame,
+        train: pd.DataFrame,
+        features: list[int],
+        label: Column,
     ) -> Table:
         source = f"the test set in {test.attrs['source']}"
         positions = [self._label, *self._groups, *features]
@@ -249,11 +274,15 @@ class _Cleaning:
             positions = [columns.find(n, names, "the training file has", source) for n in wanted]
         features = positions[1 + len(self._groups) :]
         test, labels = self._labelled(test, positions[0], features, "test row")
+        unseen: Iterable[str] = ()
+        if table.classes:
+            y = label.read(labels, (), source).astype(int)
+            # A class that only the test set has is refused later, unless `classes` leaves it out.
+            codes, unseen = pd.factorize(labels[y == UNSEEN])
+            y[y == UNSEEN] = len(table.classes) + codes
+        else:
+            test, y = self._numbers(test, positions[0], label)
         X = table.schema.read(test.iloc[:, features].set_axis(table.schema.names, axis=1), source)
-        y = Column("", "category", table.classes).read(labels, (), source).astype(int)
-        # A class that only the test set has is refused later, unless `classes` leaves it out.
-        codes, unseen = pd.factorize(labels[y == UNSEEN])
-        y[y == UNSEEN] = len(table.classes) + codes
         if self._groups:
             trained = set(self._group_names(train, self._groups[0]))
             if shared := trained & set(self._group_names(test, positions[1])):

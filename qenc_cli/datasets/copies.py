@@ -24,7 +24,13 @@ def with_copies_handled(table: Table, choice: str) -> Table:
         return table
     train = slice(table.test_from)
     notes = len(table.notes)
-    if grouping.exceed_chance(codes[train], table.x[train], table.y[train]):
+    X = table.x
+    y = table.y
+    if not table.classes:
+        # A number is one more column in which rows may agree.
+        X = np.column_stack([X, y])
+        y = np.zeros(len(y))
+    if grouping.exceed_chance(codes[train], X[train], y[train]):
         table.notes.append(
             f"Kept {repeats}, with all copies on one side of every split. `duplicates: keep` "
             "splits them as any rows."
@@ -34,7 +40,7 @@ def with_copies_handled(table: Table, choice: str) -> Table:
         tested = groups.max() + 1 + np.arange(len(codes) - len(groups))
         table = replace(table, groups=np.r_[groups, tested])
     is_leak = np.isin(codes, codes[train]) & (np.arange(len(codes)) >= len(codes[train]))
-    if is_leak.any() and grouping.exceed_chance(codes, table.x, table.y):
+    if is_leak.any() and grouping.exceed_chance(codes, X, y):
         table.notes.append(
             f"Left {counted(is_leak.sum(), 'repeated training row')} out of the test set. "
             "`duplicates: keep` scores them."

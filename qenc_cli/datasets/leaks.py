@@ -17,7 +17,7 @@ _LEAST_ROWS = 20
 _FEW_VALUES = 10
 
 
-def why_no_feature(column: Column, values: Array, y: Array) -> str | None:
+def why_no_feature(column: Column, values: Array, y: Array, are_classes: bool = True) -> str | None:
     """`values` are the column's cells as read, and `y` the rows' classes."""
     known = ~np.isnan(values)
     codes, distinct = pd.factorize(values[known])
@@ -29,7 +29,7 @@ def why_no_feature(column: Column, values: Array, y: Array) -> str | None:
     if not is_category and _is_counter(column.name, values[known], y[known]):
         return ID if columns.names_an_id(column.name) else COUNTER
     # Whether each value occurs in one class only.
-    is_nested = len(pd.unique(codes * (y.max() + 1) + y[known])) == len(distinct)
+    is_nested = are_classes and len(pd.unique(codes * (y.max() + 1) + y[known])) == len(distinct)
     if is_nested and len(distinct) == y.max() + 1 and _could_name_classes(column, known):
         return "the label under other names"
     if is_category or not (distinct % 1).any():
@@ -45,6 +45,29 @@ def why_no_feature(column: Column, values: Array, y: Array) -> str | None:
         if is_category and is_many and len(distinct) > min(_MOST_CATEGORIES, filled / 2):
             return "ids or free text"
     return None
+
+
+def why_no_predictor(column: Column, values: Array, y: Array, is_alone: bool) -> str | None:
+    """The same for labels `y` that are numbers. A file's only column is a curve's argument."""
+    reason = why_no_feature(column, values, grouping.halves(y), are_classes=False)
+    if is_alone and column.kind == "number":
+        return reason if reason in ("constant", "empty") else None
+    known = ~np.isnan(values)
+    if reason is None and _follows_label(values[known], y[known], column.kind == "category"):
+        return "a copy of the label, or a function that only rises or falls with it"
+    return reason
+
+
+def _follows_label(values: Array, y: Array, is_category: bool) -> bool:
+    """As a price in another currency, its logarithm or its band does."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    commonest = max(counts.max(), np.unique(y, return_counts=True)[1].max())
+    # Two values may well be a treatment that parts the rows, and a few rows agree by chance.
+    if len(counts) < 3 or len(y) - commonest < _FEW_VALUES:
+        return False
+    if is_category:
+        values = (np.bincount(codes, y) / counts)[codes]
+    return any((np.diff(side[np.lexsort((side, y))]) >= 0).all() for side in (values, -values))
 
 
 def _is_counter(name: str, values: Array, y: Array) -> bool:

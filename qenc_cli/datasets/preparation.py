@@ -11,6 +11,7 @@ import numpy as np
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.data import Pca, Scaling
 from qenc_cli.datasets import outliers
+from qenc_cli.datasets.labels import fit_label_scale, standardised
 from qenc_cli.datasets.resizing import fit_resizing, resized, variance_kept
 from qenc_cli.datasets.selection import forward_selection
 from qenc_cli.datasets.splits import Split
@@ -35,11 +36,14 @@ class _FirstSteps:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    """By split. `y` is as models take it, and `labels` as the table holds it."""
+
     classes: list[str]
     fitted: Arrays
     rows: Arrays
     x: Arrays
     y: Arrays
+    labels: Arrays
     groups: Array | None
 
 
@@ -170,7 +174,7 @@ def _fit_selection(
     values, centre, spread = _standardised(table, fitted, table.x[known])
     columns = list(range(min(count, values.shape[1])))
     if labelled:
-        columns = forward_selection(values, table.y[known], count)
+        columns = forward_selection(values, table.y[known], count, bool(table.classes))
     axes = (np.arange(values.shape[1])[:, None] == columns) / np.reshape(spread, (-1, 1))
     variances = values.var(axis=0)
     return fitted | {
@@ -270,13 +274,17 @@ def _prepare(
         "span": np.where(span > 0, span, 1),
         "clip": np.array(scaling.name in ("minmax", "shared")),
     }
+    if not chosen.classes:
+        fitted |= fit_label_scale(chosen.y[chosen.train])
     rows = {"train": chosen.train, "test": chosen.test}
+    labels = {name: chosen.y[part] for name, part in rows.items()}
     return Prepared(
         chosen.classes,
         fitted,
         rows,
         {name: transform(fitted, table.x[part]) for name, part in rows.items()},
-        {name: chosen.y[part] for name, part in rows.items()},
+        {name: standardised(fitted, y) for name, y in labels.items()},
+        labels,
         None if table.groups is None else table.groups[chosen.train],
     )
 

@@ -9,13 +9,17 @@ _SQUARE = 0.5
 _MOST_CELLS = 4_000_000
 
 
-def forward_selection(X: Array, y: Array, count: int) -> list[int]:
+def forward_selection(X: Array, y: Array, count: int, are_classes: bool = True) -> list[int]:
     """Columns of `X`, best first. Each explains most of what those before it leave unexplained."""
     step = -(-X.size // _MOST_CELLS)
     X = X[::step] - X.mean(axis=0)
-    targets = (y[::step, None] == np.unique(y)).astype(float)
-    # Each class counts alike, whatever its size.
-    residual = (targets - targets.mean(axis=0)) / np.sqrt(targets.sum(axis=0).clip(1))
+    y = y[::step]
+    if are_classes:
+        targets = (y[:, None] == np.unique(y)).astype(float)
+        # Each class counts alike, whatever its size.
+        residual = (targets - targets.mean(axis=0)) / np.sqrt(targets.sum(axis=0).clip(1))
+    else:
+        residual = (y - y.mean())[:, None] / (np.sqrt(len(y)) * y.std() or 1)
     terms = np.hstack([X, X**2 - (X**2).mean(axis=0)])
     least_norm = 1e-8 * (terms**2).sum(axis=0) + 1e-300
     chosen: list[int] = []

@@ -21,7 +21,8 @@ MAX_CLASSES = 256
 class Table:
     """Missing values are NaN, and a text column holds positions in its `schema`'s categories.
 
-    `y` holds positions in `classes`. Rows from `test_from` on are the data's own test set.
+    `y` holds positions in `classes` or, if there are none, numbers. Rows from `test_from` on are
+    the data's own test set.
     """
 
     x: Array

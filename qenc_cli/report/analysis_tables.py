@@ -10,6 +10,7 @@ from qenc_cli.report.tables import listed
 from qenc_cli.report.words import joined
 from qenc_cli.results.snapshot import Results
 
+_HALVES = ["low", "high"]
 _DATA = {"samples": "Rows", "si": "SI", "hmi": "HMI", "hmi_per_row": "HMI per row", "dsi": "DSI"}
 _ADVICE = {f"si_{name}": name for name in ("none", "linear", "circular", "full")} | {
     "entanglement_advice": "Advice"
@@ -46,10 +47,20 @@ def rows_of(results: Results) -> pd.DataFrame:
     return rows.assign(context=labels.label(rows, context), entry=labels.label(rows, entry))
 
 
-def blocks(rows: pd.DataFrame) -> Iterator[Block]:
+def classes_of(results: Results) -> list[str]:
+    """Measures that need classes take a number's lower and upper half."""
+    return results.manifest["analysis"]["datasets"][0]["classes"] or _HALVES
+
+
+def blocks(rows: pd.DataFrame, classes: list[str]) -> Iterator[Block]:
     if rows.empty:
         yield "The analysis is incomplete. Run it again to finish it."
         return
+    if classes is _HALVES:
+        yield (
+            "The label is a number. Alignment and collisions use its values. The other measures "
+            "need classes, and take the rows below and above its median for two."
+        )
     data = rows.drop_duplicates("context")
     by_data = {"context": "Data"}
     names = (by_data if len(data) > 1 else {}) | {"entry": "Encoding"}
@@ -63,7 +74,7 @@ def blocks(rows: pd.DataFrame) -> Iterator[Block]:
             f"On {context}, the kernel of {best.entry} agrees best with the labels (alignment "
             f"{best.alignment:.2f})."
             + (
-                f" Rows that share a state with another class: {joined(collided)}."
+                f" Rows that share a state with another label: {joined(collided)}."
                 if collided
                 else ""
             )

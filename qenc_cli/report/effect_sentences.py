@@ -8,7 +8,7 @@ from qenc_cli.compare.effects import Effect
 from qenc_cli.compare.numbers import number
 from qenc_cli.compare.study import Study, scenario_of
 from qenc_cli.report.phrases import rows_of
-from qenc_cli.report.words import joined, points
+from qenc_cli.report.words import joined
 
 _MOST_NAMED = 4
 _FUTILE = {
@@ -20,9 +20,12 @@ _FUTILE = {
 }
 
 
-def _change(effect: Effect) -> str:
-    change = effect.change
-    return f"{points(change.mean)} points{'' if change.is_clear else ' (no clear difference)'}"
+def _amount(study: Study, effect: Effect) -> str:
+    return study.scale.change(effect.change.mean) + study.scale.unit
+
+
+def _change(study: Study, effect: Effect) -> str:
+    return _amount(study, effect) + ("" if effect.change.is_clear else " (no clear difference)")
 
 
 def _hurts(effect: Effect) -> bool:
@@ -56,7 +59,9 @@ def noise(comparison: Comparison) -> str:
         return ""
     cells = {effect.cell for effect in effects}
     if len(effects) <= _MOST_NAMED:
-        changes = (f"{_change(effect)} on {_places(study, effect.cell)}" for effect in effects)
+        changes = (
+            f"{_change(study, effect)} on {_places(study, effect.cell)}" for effect in effects
+        )
         text = f"Noise changes its score by {joined(changes)}."
         others = [
             effect
@@ -66,12 +71,12 @@ def noise(comparison: Comparison) -> str:
         if others:
             worst = min(others, key=lambda effect: effect.change.mean)
             where = f" on {_places(study, worst.cell)}" if len(cells) > 1 else ""
-            text += f" Of the others, {worst.contender} loses most: {_change(worst)}{where}."
+            text += f" Of the others, {worst.contender} loses most: {_change(study, worst)}{where}."
     else:
         worst = min(effects, key=lambda effect: effect.change.mean)
         text = (
             f"Noise clearly hurts it in {sum(map(_hurts, effects))} of {len(effects)} settings, "
-            f"most on {_places(study, worst.cell)}: {points(worst.change.mean)} points."
+            f"most on {_places(study, worst.cell)}: {_amount(study, worst)}."
         )
     shots = {study.cells[cell]["columns"]["shots"] for cell in cells}
     if "exact" in shots:

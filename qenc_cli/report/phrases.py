@@ -1,9 +1,8 @@
 """Phrases that several sections say of a comparison."""
 
 from qenc_cli.compare.comparison import Comparison
-from qenc_cli.compare.names import model_phrase
 from qenc_cli.compare.study import Study
-from qenc_cli.report.words import counted, percent
+from qenc_cli.report.words import counted
 from qenc_cli.statistics import Standing
 
 
@@ -18,7 +17,8 @@ def full_name(comparison: Comparison, contender: str) -> str:
     if "model" in comparison.study.variant_columns:
         return contender
     row = comparison.trials[contender].row
-    return f"{row.entry} with {model_phrase(row.model)}{contender.removeprefix(row.entry)}"
+    model = comparison.study.names.phrase(row.model)
+    return f"{row.entry} with {model}{contender.removeprefix(row.entry)}"
 
 
 def where_scored(comparison: Comparison) -> str:
@@ -37,11 +37,12 @@ def evidence(comparison: Comparison) -> str:
 
 def metric_label(study: Study, split: str | None = None) -> str:
     is_test = (split or study.splits[0]) == "test"
-    return f"{'Test' if is_test else 'Training'} {study.metric_name} (%)"
+    return study.scale.titled(f"{'Test' if is_test else 'Training'} {study.metric_name}")
 
 
-def span(interval: tuple[float, float]) -> str:
-    return "–".join(map(percent, interval))
+def metric_phrase(study: Study) -> str:
+    """Such as `accuracy in %`."""
+    return study.scale.measured(study.metric_name)
 
 
 def outcome(comparison: Comparison, standing: Standing) -> str:
@@ -63,5 +64,6 @@ def score_headings(comparison: Comparison) -> list[str]:
 
 
 def score_cells(comparison: Comparison, standing: Standing) -> list[str]:
-    noisy = percent(standing.noisy_score.mean) if standing.noisy_score else "not run"
-    return [percent(standing.score.mean), *([noisy] if comparison.device else [])]
+    scale = comparison.study.scale
+    noisy = scale.text(standing.noisy_score.mean) if standing.noisy_score else "not run"
+    return [scale.text(standing.score.mean), *([noisy] if comparison.device else [])]

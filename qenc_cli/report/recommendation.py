@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 from qenc_cli.compare.comparison import Comparison
-from qenc_cli.compare.names import baseline_name, baseline_parts, model_name
+from qenc_cli.compare.names import baseline_parts
 from qenc_cli.compare.numbers import number
 from qenc_cli.compare.study import Study
 from qenc_cli.report import effect_sentences
-from qenc_cli.report.phrases import about, full_name, rows_of, span, where_scored
-from qenc_cli.report.words import counted, joined, percent, sentences, share
+from qenc_cli.report.phrases import about, full_name, rows_of, where_scored
+from qenc_cli.report.words import counted, in_units, joined, sentences, share
 from qenc_cli.results.provenance import convergence_note
 from qenc_cli.results.tables import tuned_text
 from qenc_cli.statistics import Classical
@@ -40,11 +40,23 @@ def state(study: Study) -> Iterator[str]:
 def _score(comparison: Comparison) -> str:
     """The plain score, which the table and figure show, and then the corrected one."""
     pick = comparison.pick
-    plain = percent(pick.uncorrected_score)
-    text = f"{plain}% {comparison.study.metric_name} {where_scored(comparison)}"
-    if percent(pick.score) != plain:
-        text += f", or {percent(pick.score)}% once corrected for having been picked"
-    return f"{text} (95% interval {span(pick.interval)})"
+    scale = comparison.study.scale
+    plain = scale.amount(pick.uncorrected_score)
+    name = comparison.study.metric_name
+    text = f"{plain} {name}" if scale.sign else f"{name} = {plain}"
+    text += f" {where_scored(comparison)}"
+    if scale.amount(pick.score) != plain:
+        text += f", or {scale.amount(pick.score)} once corrected for having been picked"
+    return f"{text} (95% interval {scale.span(*pick.interval)})"
+
+
+def _errors(comparison: Comparison) -> str:
+    if not (errors := comparison.label_errors(comparison.pick.name)):
+        return ""
+    return (
+        f"In the label's units, its RMSE is {in_units(errors['rmse'])} and its MAE "
+        f"{in_units(errors['mae'])}."
+    )
 
 
 def _recipe(comparison: Comparison) -> str:
@@ -60,23 +72,28 @@ def _standing(comparison: Comparison) -> str:
     pick = comparison.pick
     tuned = comparison.trials[pick.name].tuned
     values = f"Its tuned values are {tuned_text(tuned)}." if tuned else ""
+    values = sentences(_errors(comparison), values)
+    scale = comparison.study.scale
     if comparison.entrants == 1:
         return sentences(f"It scores {_score(comparison)}.", values)
     # Rounded up, since it is a bound.
-    behind = ceil(round(1000 * pick.behind_best_at_most, 6)) / 10
-    bound = f"is at most {behind:.1f} points behind the best" if behind else "is clearly the best"
+    behind = ceil(round(1000 * pick.behind_best_at_most, 6)) / 1000
+    gap = scale.text(behind) + scale.unit
+    bound = f"is at most {gap} behind the best" if behind else "is clearly the best"
     text = sentences(f"It scores {_score(comparison)}, and {bound}.", values)
     top = comparison.verdict.top
     if top.name != pick.name:
-        text += f" The top scorer, {top.name}, is within a point but costs more."
+        text += f" The top scorer, {top.name}, is within {scale.one_point} but costs more."
     return text
 
 
 def _no_winner(comparison: Comparison) -> list[str]:
     verdict = comparison.verdict
+    study = comparison.study
     opening = (
-        "There is no winner: no encoding is clearly better than always guessing the commonest "
-        f"class, which scores {percent(verdict.guessing.chance)}%."
+        "There is no winner: no encoding is clearly better than always "
+        f"{study.names.phrase('majority')}, which scores "
+        f"{study.scale.amount(verdict.guessing.chance)}."
     )
     top = f"The highest, {full_name(comparison, verdict.top.name)}, scores {_score(comparison)}."
     needed = _rows_needed(comparison, "show whether its lead is real")
@@ -107,25 +124,26 @@ def _field(comparison: Comparison) -> str:
     return sentences(text, _rows_needed(comparison, "tell the leaders apart"))
 
 
-def _rival(rival: Classical) -> str:
+def _rival(study: Study, rival: Classical) -> str:
     model, features = baseline_parts(rival.name)
     where = features or "the same features"
-    return f"on {where} ({model_name(model)}, {percent(rival.score.mean)}%)"
+    return f"on {where} ({study.names.model(model)}, {study.scale.amount(rival.score.mean)})"
 
 
 def _classical(comparison: Comparison) -> str:
+    study = comparison.study
     rivals = comparison.classical
     if not rivals:
         return ""
     if not comparison.verdict.recommended:
         best = max(rivals, key=lambda rival: rival.score.mean)
-        score = percent(best.score.mean)
-        return f"The best classical model, {baseline_name(best.name)}, scores {score}%."
+        score = study.scale.amount(best.score.mean)
+        return f"The best classical model, {study.names.baseline(best.name)}, scores {score}."
     outcomes = {rival.outcome for rival in rivals}
     clauses = [
         f"{_VERBS[outcome]} the best "
         + (" or " if outcome == "unclear" else " and ").join(
-            _rival(rival) for rival in rivals if rival.outcome == outcome
+            _rival(study, rival) for rival in rivals if rival.outcome == outcome
         )
         for outcome in _VERBS
         if outcome in outcomes
@@ -191,7 +209,7 @@ def of_many(comparisons: Sequence[Comparison]) -> str:
         means = sorted(comparison.verdict.top.uncorrected_score for comparison in comparisons)
         return (
             f"Over {settings}, the mean {study.metric_name} of {study.encodings[0]} runs from "
-            f"{percent(means[0])}% to {percent(means[-1])}%."
+            f"{study.scale.amount(means[0])} to {study.scale.amount(means[-1])}."
         )
     highest = Counter(comparison.verdict.top.encoding for comparison in comparisons)
     clear = Counter(comparison.clear_winner for comparison in comparisons)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from qenc_cli.compare import labels
 from qenc_cli.compare.numbers import number
+from qenc_cli.compare.scales import METRIC_NAMES, Scale, scale_of
 from qenc_cli.report.document import Block, Table
-from qenc_cli.report.words import percent
 from qenc_cli.results.snapshot import Results
 
 _INDEXES = {"si": "SI", "hmi_per_row": "HMI per row", "dsi": "DSI"}
@@ -16,7 +16,10 @@ _LEAST_DATA_SETS = 5
 
 
 def rows_of(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`search` names a search apart from its seed, and `context` its data."""
+    """`search` names a search apart from its seed, and `context` its data.
+
+    `validation` and `test` are the scores, whatever the metric.
+    """
     sweeps = results.manifest["search"]["sweeps"]
     frames = [
         labels.blank_unswept(results.table(name), sweeps) for name in ("front.csv", "rivals.csv")
@@ -26,15 +29,23 @@ def rows_of(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
     front, rivals = (
         f.assign(context=labels.label(f, context), search=labels.label(f, search)) for f in frames
     )
+    scores = {f"{split}_{metric_of(front)}": split for split in ("validation", "test")}
+    for column, split in scores.items():
+        front[split] = front[column]
+        rivals[split] = rivals[column]
     return front, rivals
 
 
-def _scores(row: pd.Series) -> list[str]:
+def metric_of(front: pd.DataFrame) -> str:
+    return "r2" if "test_r2" in front else "accuracy"
+
+
+def _scores(row: pd.Series, scale: Scale) -> list[str]:
     return [
         number(row.local_gates),
         number(row.cnots),
-        percent(row.validation_accuracy),
-        percent(row.test_accuracy),
+        scale.text(row.validation),
+        scale.text(row.test),
     ]
 
 
@@ -43,6 +54,9 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
         yield "The search is incomplete. Run it again to finish it."
         return
     keys = ["search", "seed"]
+    metric = metric_of(front)
+    scale = scale_of(metric)
+    noun = METRIC_NAMES[metric]
     chosen = front[front.recommended].set_index(keys)
     # With one feature there are no pairs, and the ZZ map is the Z map.
     zz = (
@@ -56,28 +70,21 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
     yield (
         f"For {chosen.index[0][0]}, seed {chosen.index[0][1]}, the recommended circuit is "
         f"{first.circuit}: "
-        f"{number(first.cnots)} CNOTs and {number(first.local_gates)} local gates, with "
-        f"{percent(first.test_accuracy)}% test "
-        f"accuracy. The tuned full ZZ map has {number(zz.cnots.iloc[0])} CNOTs and "
-        f"{percent(zz.test_accuracy.iloc[0])}%, "
-        f"and the classical SVM {percent(svm.test_accuracy.iloc[0])}%. Validation accuracies chose "
-        "among many circuits, so they flatter; the test accuracies chose nothing."
+        f"{number(first.cnots)} CNOTs and {number(first.local_gates)} local gates, with a test "
+        f"{noun} of {scale.amount(first.test)}. The tuned full ZZ map has "
+        f"{number(zz.cnots.iloc[0])} CNOTs and {scale.amount(zz.test.iloc[0])}, and the "
+        f"{svm['name'].iloc[0].replace('svm', 'SVM')} {scale.amount(svm.test.iloc[0])}. Validation "
+        "scores chose among many circuits, so they flatter; the test scores chose nothing."
     )
     if len(chosen) > 1:
-        matched = (chosen.validation_accuracy >= zz.validation_accuracy) & (
-            2 * chosen.cnots <= zz.cnots
-        )
+        matched = (chosen.validation >= zz.validation) & (2 * chosen.cnots <= zz.cnots)
         parts = {"cnots": chosen.cnots, "zz cnots": zz.cnots}
         parts |= {
-            f"{who} {what}": 100 * rows[f"{what}_accuracy"]
+            f"{who} {what}": rows[what]
             for what in ("validation", "test")
             for who, rows in (("own", chosen), ("zz", zz))
         }
-        means = (
-            pd.DataFrame(parts | {"svm": 100 * svm.test_accuracy})
-            .groupby("search", sort=False)
-            .mean()
-        )
+        means = pd.DataFrame(parts | {"svm": svm.test}).groupby("search", sort=False).mean()
         tally = matched.groupby("search", sort=False).agg(
             lambda seeds: f"{seeds.sum()} of {len(seeds)}"
         )
@@ -89,19 +96,27 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
             "ZZ: validation",
             "Test",
             "ZZ: test",
-            "SVM: test",
+            "Classical: test",
             "Matched",
         ]
         caption = (
             "Recommended circuits beside the tuned full ZZ map, as means over seeds. Matched "
             "counts the "
-            "seeds in which it reaches that map's validation accuracy with at most half its CNOTs."
+            f"seeds in which it reaches that map's validation {noun} with at most half its CNOTs."
         )
         yield Table(
             "recommended",
             caption,
             header,
-            [[name, *(f"{v:.1f}" for v in row), tally[name]] for name, row in means.iterrows()],
+            [
+                [
+                    name,
+                    *(f"{v:.1f}" for v in row.iloc[:2]),
+                    *map(scale.text, row.iloc[2:]),
+                    tally[name],
+                ]
+                for name, row in means.iterrows()
+            ],
         )
         yield from _claims(front)
     circuits, maps = (
@@ -109,13 +124,12 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
         for rows in (front, rivals)
     )
     lines = [
-        [row.circuit + (" (recommended)" if row.recommended else ""), *_scores(row)]
+        [row.circuit + (" (recommended)" if row.recommended else ""), *_scores(row, scale)]
         for _, row in circuits.iterrows()
     ]
-    lines += [[row["name"], *_scores(row)] for _, row in maps.iterrows()]
-    caption = (
-        "That search's front, then the standard maps at their best scale. Accuracies are in %; "
-        "validation's is balanced."
+    lines += [[row["name"], *_scores(row, scale)] for _, row in maps.iterrows()]
+    caption = "That search's front, then the standard maps at their best scale. " + (
+        "Scores are R²." if metric == "r2" else "Accuracies are in %; validation's is balanced."
     )
     yield Table("front", caption, ["Circuit", "Local gates", "CNOTs", "Validation", "Test"], lines)
 
@@ -137,7 +151,7 @@ def _claims(front: pd.DataFrame) -> Iterator[Block]:
     if front.context.nunique() < _LEAST_DATA_SETS:
         return
     searches = front.groupby(["search", "seed"], sort=False)
-    best = front.loc[searches.validation_accuracy.idxmax()].assign(
+    best = front.loc[searches.validation.idxmax()].assign(
         mean_cnots=searches.cnots.mean().to_numpy()
     )
     if "objectives" in front:

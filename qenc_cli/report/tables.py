@@ -4,8 +4,9 @@ import pandas as pd
 
 from qenc_cli.compare import alike
 from qenc_cli.compare.numbers import number
+from qenc_cli.compare.scales import scale_of
 from qenc_cli.report.document import Table
-from qenc_cli.report.words import counted, percent
+from qenc_cli.report.words import counted
 
 _MOST_COLUMNS = 6
 _HEADINGS = {"context": "Data", "variant": "Model", "cell": "Scenario", "entry": "Encoding"}
@@ -15,11 +16,12 @@ SPLIT_NAMES = {"test": "Test", "train": "Training"}
 
 def spreads(rows: pd.DataFrame, keys: list[str], column: str) -> Cells:
     """The median over seeds, and the 5th to 95th percentile."""
+    scale = scale_of(column)
     grouped = rows.groupby(keys, sort=False)[column]
     parts = (grouped.median(), grouped.quantile(0.05), grouped.quantile(0.95), grouped.size())
     return {
-        key if isinstance(key, tuple) else (key,): percent(middle)
-        + (f" ({percent(low)}–{percent(high)})" if size > 1 else "")
+        key if isinstance(key, tuple) else (key,): scale.text(middle)
+        + (f" ({scale.span(low, high)})" if size > 1 else "")
         for key, middle, low, high, size in zip(parts[0].index, *parts, strict=True)
     }
 

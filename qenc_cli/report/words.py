@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from qenc_cli.compare.numbers import is_blank
+from qenc_cli.compare.numbers import is_blank, number
 
 # All control characters but the line feed, and those that reorder or break a line.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -33,6 +33,11 @@ def points(difference: float) -> str:
 
 def p_value(p: float) -> str:
     return "" if is_blank(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def in_units(value: float) -> str:
+    """An error in the label's units, which may be of any size."""
+    return number(float(f"{value:.3g}"))
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,10 +1,9 @@
 """The columns of a study's CSV files, but for those of swept options."""
 
+from dataclasses import dataclass
+
 TRIAL = ["dataset", "pca", "encoding", "model"]
 CELL = ["scenario", "device", "shots", "split", "samples"]
-METRICS = ["accuracy", "loss", "entropy"]
-SCORES = ["balanced_accuracy", "macro_f1", "roc_auc", "changed", "deviation", "p_zero"]
-TUNING = ["tuned", "validation_accuracy"]
 FEATURES = ["max_features", "n_features", "variance_kept"]
 CIRCUIT = [
     "qubits",
@@ -33,5 +32,41 @@ RESOURCES = [
     "zero_rows",
     "record",
 ]
-TAKEN = {*TRIAL, *CELL, *METRICS, *SCORES, *TUNING, *HARDWARE, *RESOURCES, *FEATURES, *CIRCUIT}
+
+
+@dataclass(frozen=True)
+class TaskColumns:
+    """`metrics` are in epochs.csv too, and the first of them stands for the rest."""
+
+    metrics: tuple[str, ...]
+    further: tuple[str, ...]
+
+    @property
+    def scores(self) -> list[str]:
+        return [*self.metrics, *self.further, "changed", "deviation", "p_zero"]
+
+    @property
+    def validation(self) -> str:
+        return f"validation_{self.metrics[0]}"
+
+
+OF_CLASSES = TaskColumns(
+    ("accuracy", "loss", "entropy"), ("balanced_accuracy", "macro_f1", "roc_auc")
+)
+OF_NUMBERS = TaskColumns(("r2", "rmse", "mae"), ())
+IN_LABEL_UNITS = ("rmse", "mae")
+
+
+def task_columns(is_regression: bool) -> TaskColumns:
+    return OF_NUMBERS if is_regression else OF_CLASSES
+
+
+TAKEN = {*TRIAL, *CELL, *HARDWARE, *RESOURCES, *FEATURES, *CIRCUIT}
 TAKEN |= {*COPIES, *SIMULATION, "seed", "seeds", "splits", "epoch", "trial", "trained_on"}
+TAKEN |= {
+    "tuned",
+    *OF_CLASSES.scores,
+    OF_CLASSES.validation,
+    *OF_NUMBERS.scores,
+    OF_NUMBERS.validation,
+}

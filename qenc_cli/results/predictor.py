@@ -9,6 +9,7 @@ import pandas as pd
 from qiskit.circuit import QuantumCircuit
 
 from qenc_cli.arrays import Array, stream
+from qenc_cli.datasets.labels import in_label_units
 from qenc_cli.datasets.preparation import transform
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.engine import pure
@@ -99,12 +100,17 @@ class Predictor:
             answer = backend.run([replace(request, rng=rng)])[0] if request else X[block]
             decisions.append(model.decode(fit, answer, backend.shots))
         scores, probabilities = map(np.concatenate, zip(*decisions, strict=True))
-        return model.task.labels(model.task.predict(scores, stream(seed, "ties"))), probabilities
+        predicted = model.task.predict(scores, stream(seed, "ties"))
+        return model.task.labels(in_label_units(self.preparation, predicted)), probabilities
 
     def predict(self, rows: Any) -> Array:
-        """Each row's class, (rows,), from ideal circuits with no shot noise."""
+        """Each row's class or number, (rows,), from ideal circuits with no shot noise."""
         return self.decide(self._features(rows))[0]
 
     def predict_proba(self, rows: Any) -> Array:
         """The probabilities of the `classes`, (rows, classes)."""
+        if not len(self.classes):
+            raise InputError(
+                "Probabilities must be of classes, but this model predicts a number. Use `predict`."
+            )
         return self.decide(self._features(rows))[1]

@@ -93,14 +93,17 @@ class Results:
         return picked[column].iloc[0]
 
     def predictions(self, split: str = "test", **where: Any) -> "pd.DataFrame":
-        """Each row's class, prediction and probabilities, in the one cell that `where` picks."""
+        """Each row's label, prediction and probabilities, in the one cell that `where` picks."""
         import pandas as pd
 
         where["split"] = split
         classes = pd.Index(self.record(self.only("trial", where)).facts["classes"])
         arrays = self.record(self.only("record", where)).arrays
         rows, labels, predicted = arrays[f"{split}_rows"].T
-        frame = pd.DataFrame(arrays[f"{split}_probabilities"], pd.Index(rows, name="row"), classes)
+        index = pd.Index(rows.astype(int), name="row")
+        if classes.empty:
+            return pd.DataFrame({"label": labels, "predicted": predicted}, index)
+        frame = pd.DataFrame(arrays[f"{split}_probabilities"], index, classes)
         return frame.add_prefix("p_").assign(label=classes[labels], predicted=classes[predicted])
 
     def trial(self, given: Any = None, /, **where: Any) -> "Predictor":

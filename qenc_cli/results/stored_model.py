@@ -13,7 +13,7 @@ from qenc_cli.config.sweeps import Section
 from qenc_cli.errors import InputError
 from qenc_cli.models.base import Model
 from qenc_cli.models.registry import build_model
-from qenc_cli.models.tasks import Classification
+from qenc_cli.models.tasks import task_of
 from qenc_cli.store.records import Record
 from qenc_cli.version import FORMAT
 
@@ -50,5 +50,5 @@ def recipe_of(fit: Record, folder: Path, given: Any = None) -> Recipe:
 def model_of(recipe: Recipe, fit: Record) -> Model[Any]:
     """With the values that tuning chose."""
     facts = fit.facts
-    task = Classification(tuple(facts["classes"]))
+    task = task_of(facts["classes"])
     return build_model(recipe.changed(facts["tuned"]), facts["features"], task)

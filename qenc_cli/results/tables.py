@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from qenc_cli.results.columns import IN_LABEL_UNITS
 from qenc_cli.store.folder import Folder
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ def cell(value: Any) -> Any:
     return value
 
 
+def _cell_of(column: str, value: Any) -> Any:
+    """A label's units may be so small that `cell` would round them away."""
+    return f"{value:.10g}" if column in IN_LABEL_UNITS and value is not None else cell(value)
+
+
 def _shown(value: Any) -> str:
     if isinstance(value, list):
         return "+".join(map(str, value))
@@ -46,7 +52,7 @@ def writer(folder: Folder, name: str, columns: Sequence[str]) -> Iterator[Callab
     with folder.writing(name) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
         rows = csv.writer(text, lineterminator="\n")
         rows.writerow(columns)
-        yield lambda row: rows.writerow([cell(row.get(column)) for column in columns])
+        yield lambda row: rows.writerow([_cell_of(column, row.get(column)) for column in columns])
 
 
 def write(folder: Folder, name: str, columns: Sequence[str], rows: Iterable[Row]) -> None:

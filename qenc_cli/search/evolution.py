@@ -13,7 +13,7 @@ from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.config.study import Search
-from qenc_cli.models.metrics import first_within_error
+from qenc_cli.models.metrics import accuracy_error, first_within_error
 from qenc_cli.search.fitness import Fitness
 from qenc_cli.search.genome import Design, Genome
 
@@ -24,10 +24,10 @@ Scorer = Callable[[list[Design]], list[Fitness]]
 
 
 def _objectives(fitnesses: Sequence[Fitness], settings: Search) -> Array:
-    accuracy, local, cnots = np.transpose(fitnesses)
+    score, local, cnots = np.transpose(fitnesses)
     if settings.objectives == "weighted":
-        return np.column_stack([-accuracy, local + settings.cnot_weight * cnots])
-    return np.column_stack([-accuracy, local, cnots])
+        return np.column_stack([-score, local + settings.cnot_weight * cnots])
+    return np.column_stack([-score, local, cnots])
 
 
 class _Redraw(Mutation):
@@ -66,16 +66,24 @@ def evolve(genome: Genome, settings: Search, seed: int, score: Scorer) -> dict[D
     return met
 
 
-def front(met: Mapping[Design, Fitness], settings: Search) -> list[Design]:
-    """The designs that no other beats in every objective, one for each point, cheapest first."""
+def front(met: Mapping[Design, Fitness], settings: Search, least: float = 0) -> list[Design]:
+    """The designs that no other beats in every objective, one for each point, cheapest first.
+
+    Those that encode nothing have the `least` score, and are left out.
+    """
     first = {
-        fitness: design for design, fitness in reversed(list(met.items())) if fitness.accuracy > 0
+        fitness: design for design, fitness in reversed(list(met.items())) if fitness.score > least
     }
-    points = sorted(first, key=lambda point: (point.cnots, point.local_gates, -point.accuracy))
+    points = sorted(first, key=lambda point: (point.cnots, point.local_gates, -point.score))
     best = NonDominatedSorting().do(_objectives(points, settings), only_non_dominated_front=True)
     return [first[points[index]] for index in sorted(best)]
 
 
-def recommended(designs: Sequence[Design], met: Mapping[Design, Fitness], rows: int) -> Design:
+def recommended(
+    designs: Sequence[Design],
+    met: Mapping[Design, Fitness],
+    rows: int,
+    error: Callable[[float, int], float] = accuracy_error,
+) -> Design:
     """The cheapest that is as good as the best; `designs` are in order of cost."""
-    return designs[first_within_error([met[design].accuracy for design in designs], rows)]
+    return designs[first_within_error([met[design].score for design in designs], rows, error)]

@@ -14,6 +14,7 @@ from qenc_cli.execution.questions import Request
 from qenc_cli.execution.scheduling import schedule
 from qenc_cli.models.base import TrainingSet
 from qenc_cli.models.qsvm import KernelMachine
+from qenc_cli.models.registry import builder
 from qenc_cli.models.tasks import Folds
 from qenc_cli.models.tuning import validation_score
 from qenc_cli.search.genome import Design, as_encoding, gate_counts
@@ -24,14 +25,14 @@ FOLDS = 3
 
 
 class Fitness(NamedTuple):
-    accuracy: float
+    score: float
     local_gates: int
     cnots: int
 
 
 @dataclass(frozen=True)
 class FitnessSetup:
-    """As in a study, the SVM is fitted on the ideal kernel; left-out rows run on `backend`."""
+    """As in a study, the model is fitted on the ideal kernel; left-out rows run on `backend`."""
 
     data: DataSetup
     seed: int
@@ -53,9 +54,11 @@ def fitnesses(table: Table, setup: FitnessSetup, designs: Sequence[Design]) -> l
 def _fitness(setup: FitnessSetup, train: TrainingSet, folds: Folds, design: Design) -> Fitness:
     counts = gate_counts(design)
     if not any(gate.features for gate in design):
-        return Fitness(0.0, *counts)
+        return Fitness(setup.data.task.least_score, *counts)
     encoding = as_encoding(design, train.X.shape[1])
-    model = KernelMachine(setup.model, encoding, Training(), setup.data.task)
+    task = setup.data.task
+    model = builder("qsvm", task)(setup.model, encoding, Training(), task)
+    assert isinstance(model, KernelMachine)
     values = encoding.values(train.X)
     request = Request(model.question, values, values, symmetric=True)
     gram: Array = IDEAL.run([request])[0][..., 0]

@@ -44,11 +44,14 @@ RIVALS = "rivals.csv"
 MAX_QUBITS = 14
 MAX_ROWS = 2000
 _TASK_SECONDS = 0.04
-_SCORES = ["local_gates", "cnots", "validation_accuracy", "test_accuracy"]
-_COLUMNS = {
-    FRONT: ["circuit", *_SCORES, "recommended", "si", "hmi_per_row", "dsi"],
-    RIVALS: ["name", "circuit", *_SCORES],
-}
+
+
+def _columns(metric: str) -> dict[str, list[str]]:
+    scores = ["local_gates", "cnots", f"validation_{metric}", f"test_{metric}"]
+    return {
+        FRONT: ["circuit", *scores, "recommended", "si", "hmi_per_row", "dsi"],
+        RIVALS: ["name", "circuit", *scores],
+    }
 
 
 @dataclass(frozen=True)
@@ -186,20 +189,24 @@ def _evolve(workspace: Workspace, workers: Workers, search_run: SearchRun) -> Re
 
     genome = Genome(setup.features, search_run.settings.reps)
     met = evolution.evolve(genome, search_run.settings, search_run.seed, score)
-    designs = evolution.front(met, search_run.settings)
+    designs = evolution.front(met, search_run.settings, setup.task.least_score)
     x = setup.prepared(workspace.sources.table(setup.table), search_run.seed).x["train"]
-    chosen = evolution.recommended(designs, met, len(x))
+    chosen = evolution.recommended(designs, met, len(x), setup.task.score_error)
     # What a circuit file would learn of these rows.
     ranges = {} if setup.scaling.keeps_scale else unit_range(x)
 
     def entry(design: Design, **more: Any) -> dict[str, Any]:
-        accuracy, local, cnots = met[design]
-        scores = {"local_gates": local, "cnots": cnots, "validation_accuracy": accuracy}
+        validation, local, cnots = met[design]
+        scores = {
+            "local_gates": local,
+            "cnots": cnots,
+            f"validation_{setup.task.score_name}": validation,
+        }
         return {"qasm": as_qasm(design, genome.qubits, ranges), **scores, **more}
 
     rivals = []
     for name, scales in genome.standard_maps().items():
-        best = max(map(genome.design, scales), key=lambda design: met[design].accuracy)
+        best = max(map(genome.design, scales), key=lambda design: met[design].score)
         rivals.append(entry(best, name=name))
     entries = [entry(design, recommended=design == chosen) for design in designs]
     return Record({FRONT: entries, RIVALS: rivals, "circuits": len(met)}, {}, provenance.versions)
@@ -220,7 +227,11 @@ def _contenders(
     tune = Tune(folds=FOLDS, gamma=widths, C=(search_run.settings.C,))
     plan = FeaturePlan(search_run.setup, [])
     baseline = workspace.grid(search_run.config).baseline("svm", plan, "", {}, tune)
-    yield RIVALS, {"name": "classical svm"}, baseline
+    yield (
+        RIVALS,
+        {"name": "classical svm" if search_run.setup.summary.classes else "classical kernel ridge"},
+        baseline,
+    )
 
 
 def search(config: Config, options: Options) -> Results:
@@ -228,7 +239,9 @@ def search(config: Config, options: Options) -> Results:
         grid = workspace.grid()
         store = workspace.store
         sections = ("dataset", "pca", "qubits", "scaling", "search")
-        sweeps = Sweeps(config, sections, results=_COLUMNS[FRONT] + _COLUMNS[RIVALS])
+        metric = grid.setups[0].task.score_name
+        tabled = _columns(metric)
+        sweeps = Sweeps(config, sections, results=tabled[FRONT] + tabled[RIVALS])
         search_runs = list(_search_runs(workspace, grid, sweeps))
         workspace.announce()
         todo = [search_run for search_run in search_runs if not store.sound(search_run.result_key)]
@@ -244,7 +257,7 @@ def search(config: Config, options: Options) -> Results:
         settings = [variant.model_dump() for variant in config.search]
         workspace.begin("search", sweeps=sweeps.sections, settings=settings, plan=plan)
         shared = ["dataset", "pca", *sweeps.sections, "seed"]
-        headers = {name: [*shared, *columns] for name, columns in _COLUMNS.items()}
+        headers = {name: [*shared, *columns] for name, columns in tabled.items()}
         if not is_rerun:
             # Emptied first, so that a kill cannot leave another config's rows under this manifest.
             for name, header in headers.items():
@@ -279,11 +292,11 @@ def search(config: Config, options: Options) -> Results:
             seed = group.seeds[0]
             score = provenance.add(read(group.score_key(seed, group.cells[0])))
             fit = provenance.add_fit(read(group.fit_key(seed)), group.columns)
-            tested = score.facts["test"]["accuracy"]
-            fitted = {"validation_accuracy": fit.facts["validation_accuracy"]}
+            tested = score.facts["test"][metric]
+            fitted = {f"validation_{metric}": fit.facts[f"validation_{metric}"]}
             data = provenance.add(read(indexes[search_run.key].about)).facts
             rows[table].append(
-                data | search_run.columns | fitted | entry | {"test_accuracy": tested}
+                data | search_run.columns | fitted | entry | {f"test_{metric}": tested}
             )
         for name, header in headers.items():
             tables.write(workspace.folder, name, header, rows[name])

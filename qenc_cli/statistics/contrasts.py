@@ -84,10 +84,11 @@ def difference(first: RowResults, second: RowResults, design: Design) -> Differe
     pairs = contrasts(joint)
     mean = float(pairs.mean[0, 1])
     reach = float(pairs.reach(LEVEL / 2)[0, 1])
+    widest = 1 - first.least_score
     return Difference(
         first=float(joint.mean[0]),
         second=float(joint.mean[1]),
-        interval=(max(-1.0, mean - reach), min(1.0, mean + reach)),
+        interval=(max(-widest, mean - reach), min(widest, mean + reach)),
         p=min(1.0, 2 * float(pairs.p_above.min())),
         rows=joint.weights.rows,
         seeds=joint.weights.seeds,

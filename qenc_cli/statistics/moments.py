@@ -65,7 +65,8 @@ def moments(sides: Sequence[RowResults], indices: Sequence[Array], design: Desig
     aligned = list(zip(sides, indices, strict=True))
     weights = weigh(*min(aligned, key=lambda pair: pair[0].any_seed), design.balanced)
     sizes = np.bincount(weights.stratum)
-    totals = [np.bincount(weights.stratum, side.value[index]) for side, index in aligned]
+    terms = [side.terms(index) for side, index in aligned]
+    totals = [np.bincount(weights.stratum, side) for side in terms]
     stratum_means = np.array(totals) / sizes
     # A heavy group pulls the mean towards itself, and so hides part of its residual.
     unshrink = 1 / np.sqrt((1 - weights.leverage).clip(min=1e-9))
@@ -74,7 +75,7 @@ def moments(sides: Sequence[RowResults], indices: Sequence[Array], design: Desig
     by_cell = np.zeros_like(by_group)
     seed_totals = np.zeros((len(sides), weights.seeds))
     for part in _parts(weights.group, len(sides)):
-        residuals = np.array([side.value[index[part]] for side, index in aligned], float)
+        residuals = np.array([side[part] for side in terms], float)
         residuals -= stratum_means.take(weights.stratum[part], axis=1)
         residuals *= weights.weight[part]
         seed_totals += _sums(weights.seed[part], residuals, weights.seeds)

@@ -47,5 +47,5 @@ def rank(field: Sequence[RowResults], design: Design) -> Ranking:
     # If i is the best, it leads j by at most this. The best is among those not ruled out.
     lead_at_most = clear_gap - gap
     np.fill_diagonal(lead_at_most, 0)
-    behind = lead_at_most[may_be_best].max(axis=0).clip(0, 1)
+    behind = lead_at_most[may_be_best].max(axis=0).clip(0, 1 - field[0].least_score)
     return Ranking(field_scores, order, gap, clear_gap, test.leads.error, may_be_best, behind)

@@ -1,7 +1,7 @@
 """A picked contender against guessing, and against the best classical baseline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from qenc_cli.statistics.scores import Score
 
 @dataclass(frozen=True)
 class Guessing:
-    """`chance` is the score of always naming the commonest class, and `p` is one-sided.
+    """`chance` is the score of always naming the commonest class or the mean; `p` is one-sided.
 
     `rows_needed` is about how many rows would show the lead, if there is one and it is unclear.
     """
@@ -44,9 +44,11 @@ class Classical:
 def against_guessing(field: Sequence[RowResults], picked: int, design: Design) -> Guessing:
     """Test whether `field[picked]` is above chance, allowing for its having been picked."""
     results = field[picked]
-    classes, counts = np.unique(results.label, return_counts=True)
-    guess = replace(results, value=results.label == classes[counts.argmax()])
-    chance = 1 / len(classes) if design.balanced else float(guess.value.mean())
+    guess = results.guessed()
+    if design.balanced:
+        chance = 1 / len(np.unique(results.label))
+    else:
+        chance = 0.0 if results.squared_errors else float(guess.value.mean())
     test = max_t([guess], field, design)
     p = test.p(0, picked)
     lead = test.leads.mean[0, picked]

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,9 @@ class RowResults:
     a right answer and 0 for a wrong one, or anything between. Rows of one `group` are dependent;
     by default each row is a group. With `any_seed`, the one seed given stands for every seed, as
     a deterministic model's does on a fixed test set. Entries are kept sorted by seed, then row.
+
+    With `squared_errors`, `label` is the row's true number, `value` its squared error, and the
+    score is R².
     """
 
     seed: Array
@@ -44,15 +47,18 @@ class RowResults:
     label: Array
     group: Array | None = None
     any_seed: bool = False
+    squared_errors: bool = False
 
     def __post_init__(self) -> None:
         names = ["seed", "row", "value", "label"] + ([] if self.group is None else ["group"])
         shapes = {name: getattr(self, name).shape for name in names}
         if set(shapes.values()) != {(self.row.size,)} or not self.row.size:
             raise InputError(f"Results must be flat arrays of one length above 0, not {shapes}.")
-        if not 0 <= self.value.min() <= self.value.max() <= 1:
+        most = np.finfo(float).max if self.squared_errors else 1
+        if not 0 <= self.value.min() <= self.value.max() <= most:
+            allowed = "finite and not negative" if self.squared_errors else "from 0 to 1"
             raise InputError(
-                f"Values must be from 0 to 1, not from {self.value.min()} to {self.value.max()}."
+                f"Values must be {allowed}, not from {self.value.min()} to {self.value.max()}."
             )
         if self.any_seed and np.ptp(self.seed):
             raise InputError("Results that stand for any seed must have one seed, not several.")
@@ -62,6 +68,34 @@ class RowResults:
                 object.__setattr__(self, name, getattr(self, name)[order])
         if not np.diff(self.keys).all():
             raise InputError("A seed must score a row once, but one scores a row twice.")
+
+    @property
+    def least_score(self) -> float:
+        """The highest is always 1."""
+        return -np.inf if self.squared_errors else 0.0
+
+    def terms(self, index: Array) -> Array:
+        """For the entries at `index`: terms that have the score's mean, and vary as it does.
+
+        R² is a ratio of two means, and the labels' variance is as uncertain as the errors are. So
+        its terms are those of the ratio's first-order expansion.
+        """
+        if not self.squared_errors:
+            return self.value[index]
+        labels = self.label[index]
+        if not np.ptp(labels):
+            return np.zeros(len(index))
+        variance = labels.var()
+        errors = self.value[index] / variance
+        unexplained = errors.mean()
+        return 1 - unexplained - errors + unexplained * (labels - labels.mean()) ** 2 / variance
+
+    def guessed(self) -> "RowResults":
+        """The results of always naming the commonest class, or the labels' mean."""
+        if self.squared_errors:
+            return replace(self, value=(self.label - self.label.mean()) ** 2)
+        classes, counts = np.unique(self.label, return_counts=True)
+        return replace(self, value=self.label == classes[counts.argmax()])
 
     @property
     def keys(self) -> Array:

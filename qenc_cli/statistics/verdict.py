@@ -121,7 +121,8 @@ def _pick(contenders: Sequence[Contender], ranking: Ranking, position: int, luck
     score = ranking.scores[position]
     # One that scored below the top was less lucky, by about as much as it scored less.
     correction = max(0.0, luck - float(ranking.gap[position, ranking.order[0]]))
-    corrected = replace(score, mean=max(0.0, score.mean - correction))
+    least = contenders[position].ideal.least_score
+    corrected = replace(score, mean=max(least, score.mean - correction))
     return Pick(
         name=contenders[position].name,
         encoding=contenders[position].encoding,

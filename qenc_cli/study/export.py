@@ -11,12 +11,10 @@ from qenc_cli.results.columns import (
     COPIES,
     FEATURES,
     HARDWARE,
-    METRICS,
     RESOURCES,
-    SCORES,
     SIMULATION,
     TRIAL,
-    TUNING,
+    task_columns,
 )
 from qenc_cli.results.provenance import UNCONVERGED, Provenance
 from qenc_cli.store.records import digest
@@ -74,8 +72,9 @@ def export(workspace: Workspace, grid: Grid) -> int:
     folder = workspace.folder
     swept = list(grid.swept)
     of_trials = [name for name in swept if grid.swept[name] != "scenario"]
-    scores = [*TRIAL, "seed", *swept, *CELL, *METRICS, *SCORES]
-    scores += TUNING if workspace.config.tune else []
+    of_task = task_columns(workspace.sources.is_regression)
+    scores = [*TRIAL, "seed", *swept, *CELL, *of_task.scores]
+    scores += ["tuned", of_task.validation] if workspace.config.tune else []
     scores += FEATURES if workspace.config.has_own_features else []
     scores += CIRCUIT if workspace.config.has_own_features or workspace.config.tune else []
     scores += SIMULATION if _has_wide_noise(workspace, grid) else []
@@ -85,7 +84,7 @@ def export(workspace: Workspace, grid: Grid) -> int:
     with (
         tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as add_score,
         tables.writer(
-            folder, FILES[1], [*TRIAL, "seed", *of_trials, "epoch", "split", *METRICS]
+            folder, FILES[1], [*TRIAL, "seed", *of_trials, "epoch", "split", *of_task.metrics]
         ) as add_epoch,
         tables.writer(
             folder, FILES[2], [*TRIAL, *swept, "scenario", "device", *RESOURCES]
@@ -131,20 +130,21 @@ def _trial(
         return 1 + sum(record is None for record in records.values())
     provenance.add_fit(fit, group.columns)
     epochs = fit.facts["epochs"]
-    for epoch in range(len(epochs["train"]["loss"]) if epochs else 0):
+    of_task = task_columns(workspace.sources.is_regression)
+    for epoch in range(len(epochs["train"][of_task.metrics[0]]) if epochs else 0):
         for split, metrics in epochs.items():
             add_epoch(
                 {
                     **trial,
                     "epoch": epoch,
                     "split": split,
-                    **{m: metrics[m][epoch] for m in METRICS},
+                    **{m: metrics[m][epoch] for m in of_task.metrics},
                 }
             )
     trial["tuned"] = tables.tuned_text(fit.facts["tuned"])
     trial["n_features"] = fit.facts["features"]
     trial["variance_kept"] = fit.facts.get("variance_kept")
-    trial["validation_accuracy"] = fit.facts["validation_accuracy"]
+    trial[of_task.validation] = fit.facts[of_task.validation]
     for cell, record in records.items():
         for split, facts in provenance.add(record).facts.items() if record else ():
             add_score(

@@ -69,6 +69,8 @@ class Workspace:
 
     def grid(self, config: Config | None = None) -> Grid:
         """Of this config, or of another on the same data."""
+        if self.sources.is_regression:
+            self.config = self.config.for_regression()
         return Grid(config or self.config, self.sources, self.devices)
 
     @property
@@ -120,6 +122,10 @@ class Workspace:
         for data in described[:_MOST_ANNOUNCED]:
             for note in data["notes"]:
                 self.progress.say(f"{data['name']}: {note}")
+            if not data["classes"]:
+                sizes = f"{sum(data['train']):,} training and {sum(data['test']):,} test rows"
+                self.progress.say(f"{data['name']}: regression, on {sizes}.")
+                continue
             pairs = zip(data["classes"], data["train"], data["test"], strict=True)
             counts = listing((f"{name} ({train:,} + {test:,})" for name, train, test in pairs), 12)
             self.progress.say(f"{data['name']}: classes (training + test rows): {counts}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from qenc_cli.compare.answer import answer_of
-from qenc_cli.compare.names import baseline_name, model_phrase
+from qenc_cli.compare.names import names_of
 from qenc_cli.compare.typical import typical_position
 from qenc_cli.datasets.labels import number_text
 from qenc_cli.errors import InputError, suggest
@@ -99,9 +99,10 @@ def choose(results: Results, texts: Sequence[str], say: Callable[[str], None]) -
     fit = results.record(trial) if is_stored else refit(results, trial, say)
     assert fit is not None
     row = results.matching({"trial": trial}).iloc[0]
-    name = f"{row.encoding} with {model_phrase(row.model)}"
+    names = names_of(not fit.facts["classes"])
+    name = f"{row.encoding} with {names.phrase(row.model)}"
     if row.encoding == "none":
-        name = baseline_name(row.model)
+        name = names.baseline(row.model)
     if isinstance(tuned := row.get("tuned"), str):
         name += f" ({tuned})"
     how = (

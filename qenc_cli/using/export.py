@@ -17,6 +17,7 @@ from qiskit.exceptions import QiskitError
 from qiskit.transpiler.passes import RemoveBarriers
 
 from qenc_cli.arrays import Array, Arrays, prefixed, stream
+from qenc_cli.datasets.labels import standardised
 from qenc_cli.datasets.preparation import transform
 from qenc_cli.errors import InputError
 from qenc_cli.execution.observables import table
@@ -30,12 +31,12 @@ from qenc_cli.version import __version__
 
 _ABOUT = "model.json"
 _PROBES = 12
-_DOCSTRING = """Classify the rows of a CSV file with this folder's model, by Qiskit and NumPy.
+_DOCSTRING = """Predict the labels of a CSV file with this folder's model, by Qiskit and NumPy.
 
     python predict.py new.csv > predictions.csv
 
 The file is UTF-8, its first line names the columns, and any dates are written as 2025-12-31.
-`classify` is the whole model: features → circuit parameters → measured values → classes.
+`classify` is the whole model: features → circuit parameters → measured values → labels.
 Written by `qenc export`; its steps are copies of qenc's own code.
 """
 
@@ -89,7 +90,7 @@ def _probes(predictor: Predictor) -> tuple[Array, Array]:
 def _require_same_predictions(predictor: Predictor, files: dict[str, bytes]) -> None:
     """Run the files as they will be written, so that no model is ever exported wrongly."""
     cells, spanning = _probes(predictor)
-    expected = predictor.decide(np.vstack([transform(predictor.preparation, cells), spanning]))[1]
+    expected = predictor.decide(np.vstack([transform(predictor.preparation, cells), spanning]))
     with tempfile.TemporaryDirectory() as folder:
         for name, contents in files.items():
             Path(folder, name).write_bytes(contents)
@@ -97,11 +98,17 @@ def _require_same_predictions(predictor: Predictor, files: dict[str, bytes]) -> 
             script = runpy.run_path(str(Path(folder, "predict.py")))
             about, arrays, circuits = script["load"](Path(folder))
             prepared = script["transform"](script["unprefixed"]("preparation.", arrays), cells)
-            actual = script["classify"](np.vstack([prepared, spanning]), about, arrays, circuits)[1]
+            actual = script["classify"](np.vstack([prepared, spanning]), about, arrays, circuits)
         # Copied code may fail in any way.
         except Exception as error:  # noqa: BLE001
             raise Uncopyable(f"code that fails without qenc ({error!r})") from None
-    if actual.shape != expected.shape or not np.allclose(actual, expected, atol=1e-6):
+    if len(predictor.classes):
+        actual = actual[1]
+        wanted = expected[1]
+    else:
+        actual = standardised(predictor.preparation, actual[0])
+        wanted = standardised(predictor.preparation, expected[0])
+    if actual.shape != wanted.shape or not np.allclose(actual, wanted, atol=1e-6):
         raise Uncopyable("steps that give other predictions without qenc")
 
 

@@ -1,4 +1,4 @@
-"""A file of rows or a folder of images to classify, read as the training rows were."""
+"""A file of rows or a folder of images to predict, read as the training rows were."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -126,7 +126,7 @@ def _with_label_column(
     label = int(position)
     if frame.shape[1] == last:
         return frame.set_axis([f"{_UNNAMED}{i}" for i in range(last + 1) if i != label], axis=1)
-    if frame.shape[1] > last:
+    if frame.shape[1] > last and classes:
         codes = Column("", "category", classes).read(frame.iloc[:, label], schema.missing, "")
         if np.mean(codes == UNSEEN) > 0.9:
             raise InputError(

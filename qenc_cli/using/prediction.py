@@ -46,6 +46,11 @@ def spreadsheet_cell(value: str | float) -> str:
     return str(value) if is_harmless else tables.cell(value)
 
 
+def prediction_cell(label: str | float) -> str:
+    """A number keeps its digits whatever its size."""
+    return label if isinstance(label, str) else f"{label:.12g}"
+
+
 def _config(results: Results, running: Running) -> Config:
     """One scenario, checked as a study's would be. It stands on no data, which may be gone."""
     if strays := [key for key in map(key_of, running.changes) if key not in _OF_RUNNING]:
@@ -130,7 +135,7 @@ def predict_file(
     running: Running,
     progress: Progress,
 ) -> str:
-    """CSV with the ids, prediction and class probabilities of each row of the file `data`.
+    """CSV with the ids, prediction and any class probabilities of each row of the file `data`.
 
     It is also written to `out`. All is checked before any circuit runs, and so before any is paid.
     """
@@ -164,11 +169,12 @@ def predict_file(
     decisions = zip(labels.tolist(), probabilities.tolist(), strict=True)
     for ids, is_empty in zip(rows.ids.to_numpy(), rows.is_empty, strict=True):
         label, shares = ("", [""] * len(classes)) if is_empty else next(decisions)
-        writer.writerow(map(spreadsheet_cell, [*ids, label, *shares]))
+        writer.writerow(map(spreadsheet_cell, [*ids, prediction_cell(label), *shares]))
     if out:
         verb = "replace the earlier ones in" if out.exists() else "are in"
         with replacing(out, out.parent) as file:
             file.write(text.getvalue().encode())
         how += f". The predictions {verb} {out}"
-    progress.say(f"Classified {counted(len(X), 'row')}{how}.")
+    done = "Classified" if classes else "Predicted"
+    progress.say(f"{done} {counted(len(X), 'row')}{how}.")
     return text.getvalue()

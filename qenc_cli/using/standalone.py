@@ -19,11 +19,11 @@ from qiskit.quantum_info import Statevector
 
 from qenc_cli.arrays import Array, Arrays, stream, unprefixed
 from qenc_cli.datasets.columns import names_an_id, simplified
-from qenc_cli.datasets.labels import loose_spelling
+from qenc_cli.datasets.labels import in_label_units, loose_spelling
 from qenc_cli.datasets.numbers import GROUPED, decimal_mark, is_number
 from qenc_cli.datasets.preparation import transform
 from qenc_cli.datasets.schema import DASHES, UNSEEN
-from qenc_cli.using.prediction import spreadsheet_cell
+from qenc_cli.using.prediction import prediction_cell, spreadsheet_cell
 
 MODEL: Any = None
 MEASURE: Any = None
@@ -44,7 +44,7 @@ def main() -> None:
     writer.writerow(map(spreadsheet_cell, [*ids[0], "prediction", *names]))
     for its_ids, has_no_feature in zip(ids[1:], is_empty, strict=True):
         label, probabilities = ("", [""] * len(names)) if has_no_feature else next(decisions)
-        writer.writerow(map(spreadsheet_cell, [*its_ids, label, *probabilities]))
+        writer.writerow(map(spreadsheet_cell, [*its_ids, prediction_cell(label), *probabilities]))
 
 
 def load(folder: Path) -> tuple[dict[str, Any], Arrays, list[QuantumCircuit]]:
@@ -56,12 +56,13 @@ def load(folder: Path) -> tuple[dict[str, Any], Arrays, list[QuantumCircuit]]:
 def classify(
     features: Array, about: dict[str, Any], arrays: Arrays, circuits: list[QuantumCircuit]
 ) -> tuple[Array, Array]:
-    """Each row's label and class probabilities."""
+    """Each row's label, and any class probabilities."""
     fit = unprefixed("fit.", arrays)
     parameters = MODEL.values(fit, features)
     answer = MEASURE(circuits, parameters, arrays)
     scores, probabilities = MODEL.decode(fit, answer, None)
     predicted = MODEL.task.predict(scores, stream(about["seed"], "ties"))
+    predicted = in_label_units(unprefixed("preparation.", arrays), predicted)
     return MODEL.task.labels(predicted), probabilities
 
 

@@ -60,7 +60,7 @@ def test_measures_equal_their_definitions(rows):
     )
     kernel, centring = fidelities(states), np.eye(rows) - 1 / rows
     a, b = (centring @ one @ centring for one in (kernel, np.outer(2 * y - 1, 2 * y - 1)))
-    assert geometry.alignment(kernel, y) == pytest.approx(
+    assert geometry.alignment(kernel, np.eye(y.max() + 1)[y]) == pytest.approx(
         np.sum(a * b) / np.linalg.norm(a) / np.linalg.norm(b)
     )
     classical = np.exp(-np.square(x[:, None] - x).sum(axis=2))

@@ -133,7 +133,9 @@ def test_spsa_points_along_the_gradient_on_average(name):
 def test_misalignment_agrees_with_the_analysis_and_ignores_a_single_class():
     data = blobs(20)
     gram = np.exp(-((data.X[:, None] - data.X) ** 2).sum(axis=2))
-    assert 1 - misalignment(gram, np.eye(3)[data.y])[0] == pytest.approx(alignment(gram, data.y))
+    assert 1 - misalignment(gram, np.eye(3)[data.y])[0] == pytest.approx(
+        alignment(gram, np.eye(3)[data.y])
+    )
     assert not misalignment(gram, np.eye(3)[0 * data.y + 2])[1].any()
 
 

@@ -13,7 +13,7 @@ _MOST_LINES = 16
 
 
 def band(
-    axes: Any, rows: pd.DataFrame, x: str, y: str, style: dict[str, Any], factor: float = 100
+    axes: Any, rows: pd.DataFrame, x: str, y: str, style: dict[str, Any], factor: float
 ) -> None:
     low, middle, high = (
         factor * rows.groupby(x)[y].quantile([0.05, 0.5, 0.95]).unstack().T.to_numpy()

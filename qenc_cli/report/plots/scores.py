@@ -8,7 +8,6 @@ import pandas as pd
 
 from qenc_cli.compare import alike
 from qenc_cli.compare.comparison import Comparison
-from qenc_cli.compare.names import baseline_name
 from qenc_cli.report.document import Figure
 from qenc_cli.report.phrases import about, evidence, metric_label, where_scored
 from qenc_cli.report.plots.style import (
@@ -16,6 +15,7 @@ from qenc_cli.report.plots.style import (
     WIDTH,
     Palette,
     clipped,
+    cut_off_failures,
     legend,
     panels,
     single,
@@ -42,8 +42,11 @@ def ranking(comparison: Comparison, name: str, is_brief: bool = False) -> Figure
     ]
     best = {rival.name: rival.score for rival in comparison.classical}
     baselines = best if is_brief else comparison.baselines
-    lines += [(baseline_name(label), "", score) for label, score in baselines.items()]
+    lines += [
+        (comparison.study.names.baseline(label), "", score) for label, score in baselines.items()
+    ]
     lines.sort(key=lambda line: -round(line[2].mean, 9))
+    factor = comparison.study.scale.factor
     chance = comparison.verdict.guessing.chance
     shows_chance = min(score.interval[0] for _, _, score in lines) < chance + 0.1
 
@@ -53,13 +56,14 @@ def ranking(comparison: Comparison, name: str, is_brief: bool = False) -> Figure
         palette = Palette(comparison.study.encodings)
         for position, (_, encoding, score) in enumerate(lines):
             style = palette(encoding)
-            axes.plot(100 * np.array(score.interval), [position] * 2, color=style["color"])
-            axes.plot(100 * score.mean, position, markersize=5, **style)
+            axes.plot(factor * np.array(score.interval), [position] * 2, color=style["color"])
+            axes.plot(factor * score.mean, position, markersize=5, **style)
         if shows_chance:
-            axes.axvline(100 * chance, color="black", linestyle=":", linewidth=0.9)
+            axes.axvline(factor * chance, color="black", linestyle=":", linewidth=0.9)
         names = [wrapped(clipped(label, 50), 26 if is_brief else 50) for label, _, _ in lines]
         axes.set_yticks(range(len(names)), names)
         axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=metric_label(comparison.study))
+        cut_off_failures(axes, "x")
         axes.grid()
         return figure
 
@@ -92,7 +96,7 @@ def scenarios(comparison: Comparison, suffix: str) -> Iterator[Figure]:
             cells = [cell for cell in study.cells if cell in set(group.cell)]
             for (name, cell), seeds in group.groupby(["contender", "cell"], sort=False):
                 y = cells.index(cell) + 0.8 * ((shown.index(name) + 0.5) / len(shown) - 0.5)
-                values = 100 * seeds[study.metric]
+                values = study.scale.factor * seeds[study.metric]
                 axes.plot(values, [y] * len(values), "|", color=styles[name]["color"], alpha=0.45)
                 edge = {"markeredgecolor": "white", "markeredgewidth": 0.5}
                 axes.plot(values.median(), y, markersize=6, **edge, **styles[name])
@@ -101,6 +105,7 @@ def scenarios(comparison: Comparison, suffix: str) -> Iterator[Figure]:
             axes.set_yticks(range(len(cells)), [wrapped(cell, 18) for cell in cells])
             axes.set(ylim=(len(cells) - 0.5, -0.5), title=extent(group))
             axes.set_xlabel(metric_label(study, group.split.iloc[0]))
+            cut_off_failures(axes, "x")
             axes.grid(axis="x")
         legend(figure, styles)
         return figure
@@ -115,7 +120,7 @@ def scenarios(comparison: Comparison, suffix: str) -> Iterator[Figure]:
 def grid(comparison: Comparison, suffix: str) -> Iterator[Figure]:
     study = comparison.study
     lines = [
-        (row.entry, row.variant, 100 * standing.score.mean)
+        (row.entry, row.variant, study.scale.factor * standing.score.mean)
         for standing in comparison.verdict.contenders
         for row in [comparison.trials[standing.name].row]
     ]
@@ -128,13 +133,16 @@ def grid(comparison: Comparison, suffix: str) -> Iterator[Figure]:
     def draw() -> Any:
         figure, axes = single(1.0 + 0.28 * len(means))
         figure.set_figwidth(min(9, 2.8 + 1.0 * means.shape[1]))
-        image = axes.imshow(means, cmap="cividis", aspect="auto")
+        # Scores below guessing all get the darkest shade.
+        lowest = means.min(axis=None)
+        lowest = max(0, lowest) if means.max(axis=None) > 0 else lowest
+        image = axes.imshow(means, cmap="cividis", aspect="auto", vmin=lowest)
         for (row, column), value in np.ndenumerate(means.to_numpy()):
             colour = "black" if image.norm(value) > 0.55 else "white"
             axes.text(
                 column,
                 row,
-                (f"{value:.1f}" if value == value else ""),
+                (study.scale.text(value / study.scale.factor)),
                 ha="center",
                 va="center",
                 color=colour,
@@ -144,7 +152,7 @@ def grid(comparison: Comparison, suffix: str) -> Iterator[Figure]:
         axes.set_xlabel(metric_label(study))
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
-        figure.colorbar(image, label="%")
+        figure.colorbar(image, label=study.scale.sign)
         return figure
 
     device = study.device_of(study.headline)

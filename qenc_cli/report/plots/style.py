@@ -43,6 +43,7 @@ SETTINGS = {
     # A dollar sign in a label is a dollar sign.
     "text.parse_math": False,
 }
+_LOWEST_SHOWN = -0.5
 WIDTH = 7.2
 # For the opening figure, which stands beside the answer and must be legible on a phone.
 NARROW = 4.8
@@ -100,6 +101,14 @@ def legend(figure: Figure, entries: dict[str, dict[str, Any]], below: bool = Fal
     handles = [Line2D([], [], **style) for style in entries.values()]
     side = "outside lower center" if below else "outside upper center"
     figure.legend(handles, names, loc=side, ncols=columns)
+
+
+def cut_off_failures(axes: Any, along: str = "y") -> None:
+    """R² has no lower bound, and one failure far below 0 would flatten all other scores."""
+    low, high = getattr(axes.dataLim, f"interval{along}")
+    if low < _LOWEST_SHOWN < high - 0.25:
+        high = min(high, 1)
+        axes.set(**{f"{along}lim": (_LOWEST_SHOWN, high + 0.05 * (high - _LOWEST_SHOWN))})
 
 
 def value_axis(axes: Any, values: Iterable[float]) -> None:

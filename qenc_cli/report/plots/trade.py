@@ -9,7 +9,15 @@ from qenc_cli.compare.comparison import Comparison
 from qenc_cli.compare.numbers import number
 from qenc_cli.report import phrases
 from qenc_cli.report.document import Figure
-from qenc_cli.report.plots.style import GREY, NARROW, Palette, clipped, legend, single
+from qenc_cli.report.plots.style import (
+    GREY,
+    NARROW,
+    Palette,
+    clipped,
+    cut_off_failures,
+    legend,
+    single,
+)
 
 _MOST_SHOWN = 16
 _IDEAL = {"marker": "o", "linestyle": "", "markersize": 6, "markerfacecolor": "white"}
@@ -29,6 +37,7 @@ def figure(comparison: Comparison, name: str, recommended: str | None) -> Figure
 
 def _draw(comparison: Comparison, recommended: str | None) -> Any:
     study = comparison.study
+    factor = study.scale.factor
     gates = {name: trial.gates for name, trial in comparison.trials.items()}
     kept = [recommended, *comparison.front]
     ranked = comparison.ranked(comparison.featured)
@@ -44,11 +53,11 @@ def _draw(comparison: Comparison, recommended: str | None) -> Any:
         colour = palette(standing.encoding)["color"]
         score = standing.noisy_score or standing.score
         x = column + shift
-        heights[standing.name] = (x, 100 * score.mean)
-        axes.plot([x, x], 100 * np.array(score.interval), color=colour, linewidth=0.9)
-        axes.plot(x, 100 * score.mean, color=colour, **_SCORED)
+        heights[standing.name] = (x, factor * score.mean)
+        axes.plot([x, x], factor * np.array(score.interval), color=colour, linewidth=0.9)
+        axes.plot(x, factor * score.mean, color=colour, **_SCORED)
         if comparison.device:
-            axes.plot(column - shift, 100 * standing.score.mean, color=colour, **_IDEAL)
+            axes.plot(column - shift, factor * standing.score.mean, color=colour, **_IDEAL)
         axes.annotate(
             clipped(comparison.trials[standing.name].row.entry, 24),
             (column, 1),
@@ -67,12 +76,13 @@ def _draw(comparison: Comparison, recommended: str | None) -> Any:
         entries[heading.replace("Ideal", "ideal")] = style | {"color": GREY}
     entries["front"] = _FRONT
     if comparison.baselines:
-        axes.axhline(100 * next(iter(comparison.baselines.values())).mean, **_CLASSICAL)
+        axes.axhline(factor * next(iter(comparison.baselines.values())).mean, **_CLASSICAL)
         entries["best classical"] = _CLASSICAL
     _gate_axis(axes, [gates[standing.name] for standing in shown])
     device = study.device_of(comparison.cell)
     axes.set_xlabel(f"Two-qubit gates {f'on {device}' if device else 'as written'} (not to scale)")
     axes.set_ylabel(phrases.metric_label(study))
+    cut_off_failures(axes)
     axes.grid(axis="y")
     legend(canvas, entries, below=True)
     return canvas

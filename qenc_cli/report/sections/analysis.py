@@ -18,7 +18,11 @@ _MOST_SHOWN = 12
 def section(results: Results) -> Section:
     rows = analysis_tables.rows_of(results)
     figures = _figures(results, rows) if len(rows) else ()
-    return Section("Analysis", [*analysis_tables.blocks(rows), *figures], in_terminal=True)
+    return Section(
+        "Analysis",
+        [*analysis_tables.blocks(rows, analysis_tables.classes_of(results)), *figures],
+        in_terminal=True,
+    )
 
 
 def _figures(results: Results, rows: pd.DataFrame) -> Iterator[Figure]:
@@ -27,7 +31,7 @@ def _figures(results: Results, rows: pd.DataFrame) -> Iterator[Figure]:
     rows = rows[rows.context == rows.context.iloc[0]].head(_MOST_SHOWN)
     shown = {row.entry: results.record(row.record).arrays for row in rows.itertuples()}
     palette = Palette(facts["encodings"])
-    classes = facts["datasets"][0]["classes"]
+    classes = analysis_tables.classes_of(results)
     colours = {row.entry: palette(row.encoding)["color"] for row in rows.itertuples()}
     yield Figure(
         "kernels",

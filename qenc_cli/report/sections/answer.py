@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from qenc_cli.compare.comparison import Comparison
-from qenc_cli.compare.names import baseline_name, model_phrase
 from qenc_cli.compare.numbers import number
 from qenc_cli.compare.study import scenario_of
 from qenc_cli.report import phrases, recommendation
 from qenc_cli.report.document import Figure, Section, Table
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.plots import scores, trade
-from qenc_cli.report.words import counted, percent, share
+from qenc_cli.report.words import counted, share
 
 
 def section(findings: Findings) -> Section:
@@ -53,18 +52,19 @@ def _cells_apart(comparison: Comparison) -> Iterator[str]:
 def _column_apart(comparison: Comparison, cell: str) -> tuple[str, dict[str, str]]:
     """A heading, and each contender's score there after its ideal score on the same rows."""
     study = comparison.study
+    text = study.scale.text
     name = f"{cell} on {study.device_of(cell)}" if "device" not in study.cell_columns else cell
     if effects := [effect for effect in comparison.effects.noise if effect.cell == cell]:
         rows = phrases.rows_of(effects[0].split, effects[0].change.rows)
         heading = f"Ideal → {name} ({rows}, {counted(effects[0].change.seeds, 'seed')})"
         return heading, {
-            effect.contender: f"{percent(effect.change.second)} → {percent(effect.change.first)}"
+            effect.contender: f"{text(effect.change.second)} → {text(effect.change.first)}"
             for effect in effects
         }
     scored = comparison.context.rows[comparison.context.rows.cell == cell]
     scored = scored[scored.split == scored.split.min()]
     rows = phrases.rows_of(scored.split.iloc[0], scored.samples.max())
-    means = scored.groupby("contender")[study.metric].mean().map(percent)
+    means = scored.groupby("contender")[study.metric].mean().map(text)
     return f"{name} ({rows}, {counted(scored.seed.nunique(), 'seed')})", means.to_dict()
 
 
@@ -90,12 +90,12 @@ def summary(comparison: Comparison, suffix: str) -> Table:
             ]
         )
     for rival in comparison.classical:
-        row = [baseline_name(rival.name), "classical", percent(rival.score.mean)]
+        row = [study.names.baseline(rival.name), "classical", study.scale.text(rival.score.mean)]
         rows.append(row + [""] * (len(header) - len(row)))
     models = study.facts["models"]
-    model = "its best model" if len(models) > 1 else model_phrase(models[0])
+    model = "its best model" if len(models) > 1 else study.names.phrase(models[0])
     caption = (
-        f"Each encoding with {model}: uncorrected {study.metric_name} in %, on the same "
+        f"Each encoding with {model}: uncorrected {phrases.metric_phrase(study)}, on the same "
         f"{phrases.evidence(comparison)}{' unless a column says otherwise' if apart else ''}. "
         "After the features comes the share of the variance that they keep."
     )

@@ -58,8 +58,9 @@ def _circuits(comparison: Comparison) -> Iterator[Figure | str]:
         if facts["circuit"] is None:
             yield f"The circuit of {row.contender} has too many gates to draw."
             continue
+        kind = "with the label" if study.is_regression else "of class"
         caption = (
-            f"{row.contender}: the first seed's circuit for a row of class {facts['example']}. "
+            f"{row.contender}: the first seed's circuit for a row {kind} {facts['example']}. "
             "The encoding is what comes before the dashed barrier, on that barrier's qubits."
         )
         yield Figure(

@@ -7,18 +7,14 @@ from qenc_cli.compare.controls import gains
 from qenc_cli.report import phrases
 from qenc_cli.report.document import Block, Section, Table
 from qenc_cli.report.findings import Findings
-from qenc_cli.report.words import percent
 
 
 def section(findings: Findings) -> Section:
     return Section("What the circuit adds", findings.each(_blocks), in_terminal=True)
 
 
-def _points(change: float) -> str:
-    return f"{round(100 * change, 1) + 0.0:+.1f}".replace("-", "−")
-
-
 def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
+    scale = comparison.study.scale
     rows = []
     for gain in gains(comparison.context):
         change = gain.change
@@ -26,9 +22,9 @@ def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
             [
                 phrases.full_name(comparison, gain.contender),
                 "classical head" if gain.is_classical else "no entanglement",
-                percent(change.first),
-                percent(change.second),
-                f"{_points(change.mean)} ({' to '.join(map(_points, change.interval))})",
+                scale.text(change.first),
+                scale.text(change.second),
+                f"{scale.change(change.mean)} ({' to '.join(map(scale.change, change.interval))})",
                 ("ahead" if change.mean > 0 else "behind") if change.is_clear else "not clear",
             ]
         )

@@ -94,7 +94,7 @@ def _losses(study: Study) -> Iterator[str]:
     ]:
         yield (
             f"Collisions{where}: some training rows get the very same state as a row of another "
-            "class, so that no model can tell them apart. In the first seed these are "
+            "label, so that no model can tell them apart. In the first seed these are "
             f"{joined(collided)}."
         )
     for row in rows[rows.zero_rows > 0].itertuples():

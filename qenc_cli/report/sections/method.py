@@ -18,16 +18,22 @@ def _data(study: Study) -> Iterator[str]:
     datasets = study.facts["datasets"]
     for data in list({data["name"]: data for data in datasets}.values())[:MOST_DETAILED]:
         is_swept = sum(other["name"] == data["name"] for other in datasets) > 1
+        labels = f"of {len(data['classes'])} classes" if data["classes"] else "for regression"
         sizes = (
-            f"{sum(data['train']):,} training and {sum(data['test']):,} test rows of "
-            f"{len(data['classes'])} classes, with "
+            f"{sum(data['train']):,} training and {sum(data['test']):,} test rows {labels}, with "
         )
         test = "its own fixed test set" if data["fixed_test"] else "another split for each seed"
         yield sentences(f"{data['name']}: {'' if is_swept else sizes}{test}.", *data["notes"])
         if sum(data["train"]) > (most := baseline_rows(data["features"])):
             yield f"Baselines on all {data['features']:,} columns train on {most:,} of its rows."
     yield from study.facts.get("notes", [])
-    if study.metric != "accuracy":
+    if study.is_regression:
+        yield (
+            "R² is the share of the label's variance that a model explains: 1 is perfect, and 0 is "
+            "as good as guessing the mean. The answer takes it over the rows of all seeds "
+            "together, and the tables of scores for each seed apart."
+        )
+    if study.metric == "balanced_accuracy":
         yield "The classes are uneven, so the ranking uses balanced accuracy."
 
 

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from qenc_cli.compare.comparison import Comparison
-from qenc_cli.compare.names import baseline_name
 from qenc_cli.compare.numbers import number
+from qenc_cli.compare.study import Study
 from qenc_cli.report import phrases
 from qenc_cli.report.document import Block, Section, Table
 from qenc_cli.report.findings import Findings
-from qenc_cli.report.plots import scores
+from qenc_cli.report.plots import predictions, scores
 from qenc_cli.report.sections.answer import opens_with_ranking
-from qenc_cli.report.words import percent
+from qenc_cli.report.words import in_units, percent
 
 _MOST_CLASSES = 20
 
@@ -27,17 +27,34 @@ def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
     if suffix or not opens_with_ranking(comparison):
         yield scores.ranking(comparison, f"ranking{suffix}")
     yield _ranking(comparison, suffix)
-    yield from _confusion(comparison, suffix)
+    if comparison.study.is_regression:
+        yield predictions.figure(comparison, f"predictions{suffix}")
+    else:
+        yield from _confusion(comparison, suffix)
 
 
-def _other_metrics(rows: pd.DataFrame, other: str) -> list[str]:
-    means = rows[[other, "macro_f1", "roc_auc", "loss", "entropy"]].mean()
+def _other_accuracy(study: Study) -> str:
+    return "accuracy" if study.metric == "balanced_accuracy" else "balanced_accuracy"
+
+
+def _other_headings(study: Study) -> list[str]:
+    if study.is_regression:
+        return ["RMSE", "MAE"]
+    other = _other_accuracy(study).replace("_", " ").capitalize()
+    return [other, "Macro F1", "ROC-AUC", "Loss", "Entropy"]
+
+
+def _other_metrics(study: Study, rows: pd.DataFrame | None, errors: dict[str, float]) -> list[str]:
+    """A number's `errors`, or else the means of these stored scores, if there are any."""
+    if errors or rows is None:
+        return list(map(in_units, errors.values()))
+    means = rows[[_other_accuracy(study), "macro_f1", "roc_auc", "loss", "entropy"]].mean()
     return [*map(percent, means.iloc[:2]), *(number(mean, ".3f") for mean in means.iloc[2:])]
 
 
 def _ranking(comparison: Comparison, suffix: str) -> Table:
     study = comparison.study
-    other = "accuracy" if study.metric == "balanced_accuracy" else "balanced_accuracy"
+    scale = study.scale
     standings = comparison.verdict.contenders
     rows = []
     for standing in standings:
@@ -48,9 +65,13 @@ def _ranking(comparison: Comparison, suffix: str) -> Table:
                 standing.name,
                 phrases.outcome(comparison, standing),
                 *phrases.score_cells(comparison, standing),
-                phrases.span(score.interval),
-                percent(standing.behind_best_at_most),
-                *_other_metrics(comparison.scores_of(standing.name), other),
+                scale.span(*score.interval),
+                scale.text(standing.behind_best_at_most),
+                *_other_metrics(
+                    study,
+                    comparison.scores_of(standing.name),
+                    comparison.label_errors(standing.name),
+                ),
             ][: None if is_ranked else 4]
         )
     sizes = comparison.scores_of(standings[0].name).set_index("seed").samples
@@ -61,21 +82,22 @@ def _ranking(comparison: Comparison, suffix: str) -> Table:
         is_alike = stored.samples.isin(sizes).all()
         rows.append(
             [
-                baseline_name(name),
+                study.names.baseline(name),
                 "classical",
-                percent(score.mean),
+                scale.text(score.mean),
                 *([""] if comparison.device else []),
-                phrases.span(score.interval),
+                scale.span(*score.interval),
                 "",
-                *(_other_metrics(stored, other) if is_alike else []),
+                *_other_metrics(
+                    study, stored if is_alike else None, comparison.baseline_errors(name)
+                ),
             ]
         )
     header = ["Contender", "Verdict", *phrases.score_headings(comparison)]
-    header += ["95% interval", "Behind the best at most", other.replace("_", " ").capitalize()]
-    header += ["Macro F1", "ROC-AUC", "Loss", "Entropy"]
+    header += ["95% interval", "Behind the best at most", *_other_headings(study)]
     caption = (
-        f"Uncorrected {study.metric_name} in %, on the same {phrases.evidence(comparison)}. From "
-        f"the interval on, an encoding's columns are those {phrases.where_scored(comparison)}."
+        f"Uncorrected {phrases.metric_phrase(study)}, on the same {phrases.evidence(comparison)}. "
+        f"From the interval on, an encoding's columns are those {phrases.where_scored(comparison)}."
     )
     if comparison.entrants > len(standings):
         caption += f" These are the leaders of {comparison.entrants:,} contenders."

@@ -91,14 +91,14 @@ def _tables(study: Study) -> Iterator[Table]:
     for column in strengths:
         cells |= _along(study, rows[rows[column].notna() & rows.device.notna()], column, "to_noise")
     caption = (
-        f"The noise strength at which mean {study.metric_name} lies five points below the ideal "
-        "simulator's with as many shots, by linear interpolation. Higher is more robust, "
-        "but a contender near chance has little to lose."
+        f"The noise strength at which mean {study.metric_name} lies {study.scale.five_points} "
+        "below the ideal simulator's with as many shots, by linear interpolation. Higher is more "
+        "robust, but a contender near chance has little to lose."
     )
     yield pivoted("robustness-noise", caption, heads, cells)
     caption = (
-        f"The number of shots at which mean {study.metric_name} lies five points below the ideal "
-        "simulator's best-sampled score. Lower is more robust."
+        f"The number of shots at which mean {study.metric_name} lies {study.scale.five_points} "
+        "below the ideal simulator's best-sampled score. Lower is more robust."
     )
     cells = _along(study, rows, "shots", "to_both") if "shots" in study.cell_columns else {}
     yield pivoted("robustness-shots", caption, heads, cells)
@@ -111,10 +111,14 @@ def _changed(study: Study) -> Iterator[Table]:
     groups = [group for _, rows in scores.groupby("split") for group in alike.groups(rows)]
     for position, rows in enumerate(groups, 1):
         changed = rows.groupby(["context", "cell", "contender"], sort=False).changed.mean()
-        caption = (
-            f"The % of {SPLIT_NAMES[rows.split.iloc[0]].lower()} predictions that differ from "
-            f"those of the exact, ideal simulation ({extent(rows)})."
-        )
+        predictions = f"{SPLIT_NAMES[rows.split.iloc[0]].lower()} predictions"
+        ideal = f"from those of the exact, ideal simulation ({extent(rows)})"
+        caption = f"The % of {predictions} that differ {ideal}."
+        if study.is_regression:
+            caption = (
+                f"How far {predictions} lie {ideal}: the root of the mean square, in % of the "
+                "label's standard deviation."
+            )
         cells = {key: percent(value) for key, value in changed.items()}
         name = "changed" + (f"-{position}" if position > 1 else "")
         yield pivoted(name, caption, ["context", "cell", "entry"], cells)

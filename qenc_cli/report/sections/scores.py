@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from qenc_cli.compare import alike
-from qenc_cli.compare.names import baseline_name, baseline_parts, model_name
+from qenc_cli.compare.names import baseline_parts
 from qenc_cli.compare.numbers import number
 from qenc_cli.compare.study import Study, scenario_of
 from qenc_cli.config.reference import Published, read_reference
@@ -34,7 +34,9 @@ def tables(study: Study) -> list[Table]:
 def _published(study: Study) -> list[Published]:
     path = study.results.path / "reference.csv"
     contents = study.results.files.get(path.name)
-    return read_reference(path, contents) if study.facts["has_reference"] and contents else []
+    # They are accuracies.
+    applies = study.facts["has_reference"] and not study.is_regression
+    return read_reference(path, contents) if applies and contents else []
 
 
 def _cell_name(study: Study, cell: str) -> str:
@@ -83,7 +85,8 @@ def _of_alike(study: Study, name: str, rows: pd.DataFrame, absent: dict[str, str
                 text = texts.get((context, variant, cell, entry), absent.get(cell, "not run"))
                 cells[context, variant, _cell_name(study, cell), entry] = text
     sizes = " to ".join(map(number, sorted({rows.samples.min(), rows.samples.max()})))
-    caption = f"{SPLIT_NAMES[rows.split.iloc[0]]} {study.metric_name} in %, on {sizes} rows: "
+    metric = study.scale.measured(study.metric_name)
+    caption = f"{SPLIT_NAMES[rows.split.iloc[0]]} {metric}, on {sizes} rows: "
     caption += f"median (5th–95th percentile) over {seeds} seeds." if seeds > 1 else "one seed."
     simulated = {
         facts["columns"]["device"]
@@ -103,12 +106,13 @@ def _baselines(study: Study) -> Table:
         texts = spreads(study.baselines_of(rows, split), ["model"], study.metric)
         for (label,), text in texts.items():
             if is_single and label == "majority":
-                guessing = f" Guessing the commonest class scores {text}."
+                guessing = f" {study.names.phrase(label).capitalize()} scores {text}."
                 continue
             model, features = baseline_parts(label)
-            by_features = (model_name(model), features or "the encodings' features")
-            cells[by_features if is_single else (context, baseline_name(label))] = text
-    caption = f"Classical baselines, {SPLIT_NAMES[split].lower()} {study.metric_name} in %."
+            by_features = (study.names.model(model), features or "the encodings' features")
+            cells[by_features if is_single else (context, study.names.baseline(label))] = text
+    metric = study.scale.measured(study.metric_name)
+    caption = f"Classical baselines, {SPLIT_NAMES[split].lower()} {metric}."
     caption += guessing
     return pivoted("baselines", caption, ["variant" if is_single else "context", "Baseline"], cells)
 

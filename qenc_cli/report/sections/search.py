@@ -24,6 +24,11 @@ def section(results: Results) -> Section:
             "The first seed's front, with the standard maps at their best scale: up and to the "
             "left is better."
         )
-        blocks.insert(1, Figure("pareto", caption, partial(fronts.pareto, shown)))
+        blocks.insert(
+            1,
+            Figure(
+                "pareto", caption, partial(fronts.pareto, shown, search_tables.metric_of(front))
+            ),
+        )
     note = convergence_note(results.manifest["search"])
     return Section("Search", [*blocks, note], in_terminal=True)

@@ -9,7 +9,6 @@ from qenc_cli.report import phrases, recommendation
 from qenc_cli.report.document import Block, Section, Table
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.sections.answer import summary
-from qenc_cli.report.words import percent
 
 
 def section(findings: Findings) -> Section:
@@ -58,13 +57,13 @@ def _winners(comparisons: Sequence[Comparison]) -> Table:
             ", ".join(comparison.may_be_best),
             _order(comparison),
             phrases.where_scored(comparison),
-            percent(comparison.pick.score),
+            comparison.study.scale.text(comparison.pick.score),
         ]
         for comparison in comparisons
     ]
-    metric = comparisons[0].study.metric_name
+    metric = phrases.metric_phrase(comparisons[0].study)
     caption = (
-        f"Each setting on its own. The score is the recommended contender's {metric} in %, or "
+        f"Each setting on its own. The score is the recommended contender's {metric}, or "
         "else the top one's, corrected for having been picked."
     )
     header = ["Data", "Recommended", "May be best", "Order", "Scored", "Score"]

@@ -13,7 +13,7 @@ from qenc_cli.report.document import Figure, Section
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.phrases import metric_label
 from qenc_cli.report.plots.lines import BAND, band, line_styles
-from qenc_cli.report.plots.style import GREY, legend, panels, value_axis, wrapped
+from qenc_cli.report.plots.style import GREY, cut_off_failures, legend, panels, value_axis, wrapped
 from qenc_cli.report.tables import extent_notes
 
 _MOST_PANELS = 16
@@ -40,17 +40,19 @@ def _draw_sweep(study: Study, column: str, shown: dict[str, pd.DataFrame]) -> An
     styles = line_styles(study, pd.concat(shown.values()), "line")
     for panel, (title, rows) in zip(axes, shown.items(), strict=True):
         for name, line in rows[rows.line.isin(styles)].groupby("line"):
-            band(panel, line, "step", study.metric, styles[name])
+            band(panel, line, "step", study.metric, styles[name], study.scale.factor)
         if column in study.context_columns:
             baselines = [
                 study.baselines_of(part, study.splits[0]).assign(step=step)
                 for step, part in rows.groupby("step")
             ]
             if len(classical := pd.concat(baselines).query("model == 'svm'")):
-                styles["classical svm"] = {"color": GREY, "linestyle": "--"}
-                band(panel, classical, "step", study.metric, styles["classical svm"])
+                rival = "classical kernel ridge" if study.is_regression else "classical svm"
+                styles[rival] = {"color": GREY, "linestyle": "--"}
+                band(panel, classical, "step", study.metric, styles[rival], study.scale.factor)
         panel.set_title(wrapped(title, 96 // min(columns, len(shown))), fontsize=8)
         value_axis(panel, rows.step)
+        cut_off_failures(panel)
         panel.grid()
     figure.supxlabel(_AXES.get(column, column), fontsize=9)
     figure.supylabel(metric_label(study), fontsize=9)

@@ -1,4 +1,4 @@
-"""Accuracy, loss and entropy by epoch."""
+"""The metrics by epoch."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,8 +11,10 @@ from qenc_cli.report.document import Figure, Section
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.plots.lines import BAND, band, line_styles
 from qenc_cli.report.plots.style import legend, panels
+from qenc_cli.results.columns import task_columns
 
 _MOST_TRAININGS = 4
+_AXES = {"accuracy": "accuracy (%)", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 
 
 def section(findings: Findings) -> Section:
@@ -23,7 +25,9 @@ def _epochs(study: Study) -> Iterator[Figure]:
     def draw(rows: pd.DataFrame) -> Any:
         figure, axes = panels(6, 3, 1.9, sharex=True, sharey="col")
         styles = line_styles(study, rows, "entry")
-        metrics = {"accuracy": "accuracy (%)", "loss": "loss", "entropy": "entropy"}
+        metrics = {
+            name: _AXES.get(name, name) for name in task_columns(study.is_regression).metrics
+        }
         for position, panel in enumerate(axes):
             split = ("test", "train")[position // 3]
             metric = list(metrics)[position % 3]

@@ -28,7 +28,10 @@ _DEFAULT_COMPONENTS = 4
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Of the first seed's split. `train` and `test` count each class's rows."""
+    """Of the first seed's split. `train` and `test` count each class's rows.
+
+    A label that is a number has no `classes`, and one count.
+    """
 
     classes: list[str]
     train: list[int]
@@ -84,9 +87,9 @@ class DataSetup:
 
     @property
     def task(self) -> "LearningTask":
-        from qenc_cli.models.tasks import Classification
+        from qenc_cli.models.tasks import task_of
 
-        return Classification(tuple(self.summary.classes))
+        return task_of(self.summary.classes)
 
     def with_features(self, candidate: Candidate) -> "DataSetup":
         """With the candidate's `pca` and `select`. All columns are taken as they are."""
@@ -138,14 +141,16 @@ class Sources:
         return key
 
     def keys(self, data: Data) -> tuple[str, str]:
-        """Of the table, and of the rows that are taken from it."""
+        """Of the table, and of the rows that are taken from it, whatever the task."""
         table = self.hash_of(datasets.source_of(data))
         rows = {key: v for key, v in data.keyed_options().items() if key in Rows.model_fields}
         return table, digest(METHOD, table, rows)
 
     def _summary(self, data: Data) -> Summary:
         table, rows = self.keys(data)
-        key = digest("summary", rows, self._config.seeds[0])
+        task = datasets.source_of(data).task
+        asked = [] if task == "classification" else [task]
+        key = digest("summary", rows, self._config.seeds[0], *asked)
         if (record := self._store.get(key)) is None:
             summary = _summarise(self.table(table), data, self._config.seeds[0])
             record = self.new_summaries[key] = Record(asdict(summary))
@@ -155,7 +160,9 @@ class Sources:
         self, data: Data, pca: Pca, scaling: Scaling, budget: QubitBudget | None = None
     ) -> DataSetup:
         summary = self._resized_summary(data, pca)
-        setup = DataSetup(data, pca, scaling, summary, *self.keys(data), budget or QubitBudget())
+        table, rows = self.keys(data)
+        rows = rows if summary.classes else digest(rows, "regression")
+        setup = DataSetup(data, pca, scaling, summary, table, rows, budget or QubitBudget())
         if isinstance(data, AdHoc):
             as_it_is = Scaling(name="none", rescale="always")
             return replace(setup, pca=Pca(components="none"), scaling=as_it_is)
@@ -207,6 +214,16 @@ class Sources:
                 f"of {noun} of `{setup.data.title}`, but is {count}. {cure}"
             )
 
+    @cached_property
+    def is_regression(self) -> bool:
+        titles = {not self.summary(data).classes: data.title for data in self._config.dataset}
+        if len(titles) > 1:
+            raise InputError(
+                f"{self._config.source}: a study's labels must be all classes or all numbers, but "
+                f"`{titles[False]}` has classes and `{titles[True]}` numbers. Study them apart."
+            )
+        return True in titles
+
     def setups(self) -> list[DataSetup]:
         config = self._config
         parts = product(config.dataset, config.pca, config.scaling, config.qubits)
@@ -232,11 +249,13 @@ def _can_resize(table: "Table") -> bool:
 
 def _summarise(table: "Table", data: Data, seed: int) -> Summary:
     from qenc_cli.datasets.preparation import feature_count, rows_to_fit
-    from qenc_cli.models.tasks import Classification
+    from qenc_cli.models.tasks import task_of
 
-    chosen = Classification.split(table, data, seed)
+    chosen = task_of(table.classes).split(table, data, seed)
     train, test = (
         np.bincount(chosen.y[rows], minlength=len(chosen.classes)).tolist()
+        if chosen.classes
+        else [len(rows)]
         for rows in (chosen.train, chosen.test)
     )
     pca_rows = {on: len(rows_to_fit(chosen, on)) for on in ("train", "all_classes", "all_rows")}

@@ -9,6 +9,7 @@ import numpy as np
 
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.recipe import Candidate, Recipe
+from qenc_cli.datasets.labels import in_label_units
 from qenc_cli.datasets.preparation import Prepared
 from qenc_cli.datasets.table import Table
 from qenc_cli.execution.backends.base import Backend
@@ -89,7 +90,7 @@ def fit(
             records[key] = Record({"schema": table.schema.to_json()}, prepared.fitted)
             facts = {
                 "tuned": choice.candidate,
-                "validation_accuracy": choice.score if choice.tried else None,
+                f"validation_{task.score_name}": choice.score if choice.tried else None,
                 "features": width,
                 "variance_kept": float(prepared.fitted.get("variance", np.ones(1)).sum()),
                 "classes": prepared.classes,
@@ -109,6 +110,7 @@ def _epochs(model: Model[Any], arrays: Arrays, prepared: Prepared, seed: int) ->
         if decisions := model.by_epoch(arrays, X):
             scores, probabilities = decisions
             predicted = model.task.predict(scores, stream(seed, "ties"))
-            metrics = model.task.epoch_metrics(prepared.y[split], predicted, probabilities)
+            predicted = in_label_units(prepared.fitted, predicted)
+            metrics = model.task.epoch_metrics(prepared.labels[split], predicted, probabilities)
             by_split[split] = {name: values.tolist() for name, values in metrics.items()}
     return by_split

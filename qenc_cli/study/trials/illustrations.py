@@ -8,6 +8,7 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from qenc_cli.arrays import Array, Arrays, stream
+from qenc_cli.datasets.labels import in_label_units
 from qenc_cli.datasets.preparation import Prepared
 from qenc_cli.datasets.table import Table
 from qenc_cli.encodings.collisions import collisions
@@ -24,6 +25,7 @@ from qenc_cli.study.plan.trials import Cell, TrialGroup
 
 _MOST_DRAWN = 150
 _PIXELS = 40
+_CURVE_POINTS = 160
 _MOST_POINTS = 300
 
 
@@ -33,7 +35,7 @@ def illustration(
     model = model_of(group.recipe, fit)
     prepared = group.setup_of(fit).prepared(table, seed)
     X = prepared.x["train"]
-    y = prepared.y["train"]
+    y = prepared.labels["train"]
     request = model.request(fit.arrays, X)
     assert request is not None and group.recipe.encoding is not None
     experiment = backend.experiments(request.question)[0]
@@ -43,13 +45,14 @@ def illustration(
     zero_rows = sum(int((~rows.any(axis=1)).sum()) for rows in prepared.x.values())
     facts = {
         "resources": costs,
-        "circuit": _drawable(experiment, request, y[0]),
-        "example": prepared.classes[y[0]],
+        "circuit": _drawable(experiment, request, y[0] if prepared.classes else 0),
+        "example": model.task.describe(y[0]),
         "collisions": _collisions(request, y),
         "zero_rows": zero_rows if group.recipe.encoding.name == "amplitude" else 0,
     }
     # No QPU time is spent for the sake of a picture.
-    is_drawn = X.shape[1] == 2 and not cell.scenario.is_hardware
+    drawn_widths = (2,) if prepared.classes else (1, 2)
+    is_drawn = X.shape[1] in drawn_widths and not cell.scenario.is_hardware
     return Record(facts, _regions(model, fit.arrays, prepared, backend, seed) if is_drawn else {})
 
 
@@ -87,15 +90,21 @@ def _regions(
     model: Model[Any], fit: Arrays, prepared: Prepared, backend: Backend, seed: int
 ) -> Arrays:
     x = prepared.x["train"]
-    y = prepared.y["train"]
-    axes = np.linspace(x.min(axis=0), x.max(axis=0), _PIXELS)
-    plane: Array = np.stack(np.meshgrid(*axes.T), axis=-1).reshape(-1, 2)
+    y = prepared.labels["train"]
+    steps = _PIXELS if x.shape[1] == 2 else _CURVE_POINTS
+    axes = np.linspace(x.min(axis=0), x.max(axis=0), steps)
+    plane: Array = np.stack(np.meshgrid(*axes.T), axis=-1).reshape(-1, x.shape[1])
     request = model.request(fit, plane)
     assert request is not None
     rng = stream(seed, "regions")
     answer = backend.run([replace(request, rng=rng)])[0]
     scores = model.decode(fit, answer, backend.shots)[0]
-    regions = model.task.predict(scores, rng).reshape(_PIXELS, _PIXELS)
+    regions = in_label_units(prepared.fitted, model.task.predict(scores, rng))
+    regions = regions.reshape([steps] * x.shape[1])
     shown = slice(None, None, -(-len(y) // _MOST_POINTS))
     points = np.column_stack([x[shown], y[shown]]).astype(np.float32)
-    return {"axes": axes, "regions": regions.astype(np.int16), "points": points}
+    return {
+        "axes": axes,
+        "regions": regions.astype(np.int16 if prepared.classes else np.float32),
+        "points": points,
+    }

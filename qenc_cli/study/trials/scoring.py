@@ -9,6 +9,7 @@ import numpy as np
 
 from qenc_cli.arrays import Array, prefixed, stream
 from qenc_cli.config.keys import PLACEMENT, identity
+from qenc_cli.datasets.labels import in_label_units
 from qenc_cli.datasets.table import Table
 from qenc_cli.execution import resources
 from qenc_cli.execution.backends.base import Answer, Backend, JobFailed, execute_together
@@ -44,7 +45,8 @@ class SplitScorer:
         self._rows = prepared.rows[split][chosen]
         self._groups = None if table.groups is None else table.groups[self._rows]
         self._X = prepared.x[split][chosen]
-        self._y = prepared.y[split][chosen]
+        self._y = prepared.labels[split][chosen]
+        self._preparation = prepared.fitted
         self._request = self._model.request(self._fit, self._X)
 
     def request(self, cell: Cell, backend: Backend) -> Request | None:
@@ -59,32 +61,35 @@ class SplitScorer:
         purpose = digest(recipe.encoding.name, recipe.model.name, where, cell.shots)
         return replace(self._request, rng=stream(self._seed, self.split, purpose))
 
-    def _classify(self, values: Array, shots: int | None) -> tuple[Array, Array]:
+    def _predict(self, values: Array, shots: int | None) -> tuple[Array, Array]:
         scores, probabilities = self._model.decode(self._fit, values, shots)
-        return self._model.task.predict(scores, stream(self._seed, "ties")), probabilities
+        predicted = self._model.task.predict(scores, stream(self._seed, "ties"))
+        return in_label_units(self._preparation, predicted), probabilities
 
     @cached_property
     def _ideal(self) -> tuple[Array, Array]:
         assert self._request is not None
         values = IDEAL.run([self._request])[0]
-        return values, self._classify(values, None)[0]
+        return values, self._predict(values, None)[0]
 
     def score(self, backend: Backend, answer: Answer | None) -> Record:
         """A baseline has no answer."""
-        predicted, probabilities = self._classify(
+        predicted, probabilities = self._predict(
             answer.values if answer else self._X, backend.shots
         )
         facts: dict[str, Any] = {"samples": len(self._y)}
         facts |= self._model.task.metrics(self._y, predicted, probabilities)
         if answer and self._request:
             exact, expected = (answer.values, predicted) if backend.is_exact else self._ideal
-            facts["changed"] = float(np.mean(predicted != expected))
+            facts["changed"] = self._model.task.changes(self._y, predicted, expected)
             facts["deviation"] = float(abs(answer.values - exact).mean())
             facts |= self._request.question.summary(answer.values) | answer.provenance
             facts |= resources.of_a_row(self._request, backend)
             facts |= {"placement": PLACEMENT} if backend.calibration else {}
         arrays = {
-            "rows": np.column_stack([self._rows, self._y, predicted]).astype(np.int32),
+            "rows": np.column_stack([self._rows, self._y, predicted]).astype(
+                self._model.task.dtype
+            ),
             "probabilities": probabilities.astype(np.float32),
         }
         if self._groups is not None:
