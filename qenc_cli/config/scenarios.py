@@ -32,6 +32,9 @@ class Chip(Named):
     coherent: Annotated[_Share, Added(3, before=0.0)] = option(
         0.0, "the share of each gate's error, beyond relaxation, that is an over-rotation"
     )
+    layouts: Annotated[Count, Added(3, before=1)] = option(
+        1, "spread the seeds over up to so many good sets of qubits"
+    )
 
     @property
     def is_silent(self) -> bool:

@@ -27,6 +27,9 @@ class Copies(Wrapper):
     def _count(self, question: Question) -> int:
         return self.good_copies(self._shape(question)) if self.asked == "auto" else self.asked
 
+    def layout(self, question: Question, seed: int) -> int:
+        return self.inner.layout(question, seed) if self._count(question) == 1 else 0
+
     def require_fits(self, question: Question) -> None:
         self.inner.require_fits(question)
         if self.calibration and self.asked != "auto":

@@ -184,6 +184,21 @@ def best_qubits(calibration: Calibration, width: int) -> Region:
     return best[0]
 
 
+def fits(calibration: Calibration, shape: Shape, region: Region) -> bool:
+    """Whether the region's qubits work, and are coupled wherever the shape has a pair."""
+    links = expected_errors(calibration)[1]
+    return links.keys() >= set(region) and all(
+        region[b] in links[region[a]] for a, b in shape.pairs
+    )
+
+
+def can_run(calibration: Calibration, shape: Shape, region: Region) -> bool:
+    """Whether the shape fits the region, or SWAPs can reach all of it."""
+    errors, links = expected_errors(calibration)
+    working = {qubit: errors[qubit] for qubit in region if qubit in errors}
+    return fits(calibration, shape, region) or bool(_connected(working, links, len(region)))
+
+
 def best_region(calibration: Calibration, shape: Shape) -> Region:
     """The first of `regions`. A chip that has none is refused."""
     return next(iter(regions(calibration, shape, 1)), None) or best_qubits(calibration, shape.width)

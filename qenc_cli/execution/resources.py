@@ -29,9 +29,9 @@ def logical(circuit: QuantumCircuit, prefix: str = "") -> dict[str, int]:
 
 
 def on_chip(
-    experiment: Experiment, calibration: Calibration, sequence: str | None
+    experiment: Experiment, calibration: Calibration, sequence: str | None, layout: int = 0
 ) -> dict[str, Any]:
-    scheduled = schedule(experiment, calibration, sequence)
+    scheduled = schedule(experiment, calibration, sequence, layout)
     zz = [hz for a, b, hz in calibration.facts["zz"] if {a, b} <= set(scheduled.physical)]
     return {
         **counts(scheduled.circuit, "transpiled_"),
@@ -42,21 +42,28 @@ def on_chip(
     }
 
 
-def of_a_row(request: Request, backend: Backend) -> dict[str, Any]:
-    """What classifying one row takes. Tuning may give each seed another circuit."""
+def of_a_row(request: Request, backend: Backend, seed: int) -> dict[str, Any]:
+    """What one row takes. Seeds may differ in their tuned circuit and their qubits."""
     circuits = len(request.right) * len(request.question.experiments)
     experiment = backend.experiments(request.question)[0]
+    layout = backend.layout(request.question, seed)
     return {
         "circuits_per_row": circuits,
-        **_size(experiment, backend.calibration, backend.sequence),
+        **_size(experiment, backend.calibration, backend.sequence, layout),
     }
 
 
 @lru_cache(256)
 def _size(
-    experiment: Experiment, calibration: Calibration | None, sequence: str | None
+    experiment: Experiment, calibration: Calibration | None, sequence: str | None, layout: int
 ) -> dict[str, Any]:
     sizes: dict[str, Any] = logical(experiment.circuit)
-    sizes |= on_chip(experiment, calibration, sequence) if calibration else {}
-    kept = ("qubits", "two_qubit_gates", "transpiled_two_qubit_gates", "duration_us")
+    sizes |= on_chip(experiment, calibration, sequence, layout) if calibration else {}
+    kept = (
+        "qubits",
+        "two_qubit_gates",
+        "transpiled_two_qubit_gates",
+        "duration_us",
+        "physical_qubits",
+    )
     return {name: sizes[name] for name in kept if name in sizes}

@@ -8,7 +8,7 @@ from qiskit.circuit import ClassicalRegister, QuantumCircuit
 from qiskit.transpiler import Target, generate_preset_pass_manager
 
 from qenc_cli.execution.calibration import Calibration
-from qenc_cli.execution.layout import Region, expected_errors
+from qenc_cli.execution.layout import Region, fits
 from qenc_cli.execution.questions import Experiment
 from qenc_cli.execution.reordering import reordered
 from qenc_cli.execution.shapes import elementary, shape_of
@@ -65,9 +65,8 @@ def routed(
     experiment: Experiment, calibration: Calibration, region: Region
 ) -> tuple[QuantumCircuit, list[int]]:
     """The transpiled circuit without its readout, and the qubits of it that are then measured."""
-    links = expected_errors(calibration)[1]
     orders = _orders(experiment)
-    if all(region[b] in links[region[a]] for a, b in shape_of(experiment).pairs):
+    if fits(calibration, shape_of(experiment), region):
         attempts: list[tuple[QuantumCircuit, int | None]] = [(orders[-1], None)]
     else:
         attempts = [(order, seed) for seed in range(_SEEDS) for order in orders]

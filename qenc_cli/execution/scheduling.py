@@ -60,12 +60,14 @@ def _padding(sequence: str | None, target: Target) -> Any:
 
 
 def schedule(
-    experiment: Experiment, calibration: Calibration, sequence: str | None, copy: int = 0
+    experiment: Experiment, calibration: Calibration, sequence: str | None, layout: int = 0
 ) -> Scheduled:
-    """On the chip's best qubits, or on those of a further `copy`, with that `sequence` of DD."""
+    """On the chip's best qubits, or on a later `layout` of its `regions`, with that DD."""
     shape = shape_of(experiment)
     physical = (
-        regions(calibration, shape, copy + 1)[copy] if copy else best_region(calibration, shape)
+        regions(calibration, shape, layout + 1)[layout]
+        if layout
+        else best_region(calibration, shape)
     )
     return schedule_on(experiment, calibration, sequence, physical)
 

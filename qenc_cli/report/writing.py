@@ -24,6 +24,7 @@ from qenc_cli.report.sections import (
     circuits,
     controls,
     cost,
+    hardware,
     method,
     noise,
     ranking,
@@ -39,7 +40,19 @@ from qenc_cli.results.snapshot import Results
 from qenc_cli.store.folder import ANSWER, MANIFEST
 
 _PARTS = ("study", "search", "analysis")
-_DETAILS = (ranking, controls, sweeps, noise, robustness, training, cost, regions, circuits, method)
+_DETAILS = (
+    ranking,
+    controls,
+    sweeps,
+    noise,
+    hardware,
+    robustness,
+    training,
+    cost,
+    regions,
+    circuits,
+    method,
+)
 _DPI = 200
 
 

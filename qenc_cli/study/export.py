@@ -1,5 +1,6 @@
 """The CSV files, streamed from the store: always exactly the finished part of the current grid."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -17,16 +18,19 @@ from qenc_cli.results.columns import (
     task_columns,
 )
 from qenc_cli.results.provenance import UNCONVERGED, Provenance
+from qenc_cli.results.replays import replay_key
 from qenc_cli.store.records import digest
 from qenc_cli.study.plan.grid import Grid
 from qenc_cli.study.plan.pending import sound_score
-from qenc_cli.study.plan.trials import TrialGroup
+from qenc_cli.study.plan.trials import Cell, TrialGroup
 from qenc_cli.study.workspace import Workspace
 from qenc_cli.version import __version__
 
 FILES = ("scores.csv", "epochs.csv", "resources.csv")
 _SEAL = "store/seal"
 Add = Callable[[tables.Row], None]
+# The qubits of each score, in the cells that spread their seeds over several layouts.
+_Layouts = dict[Cell, list[str]]
 
 
 def _seal(workspace: Workspace, grid: Grid) -> bytes:
@@ -80,6 +84,7 @@ def export(workspace: Workspace, grid: Grid) -> int:
     scores += SIMULATION if _has_wide_noise(workspace, grid) else []
     scores += HARDWARE if any(cell.scenario.is_hardware for cell in grid.cells) else []
     scores += COPIES if any(getattr(cell.scenario, "copies", 1) != 1 for cell in grid.cells) else []
+    scores += ["physical_qubits"] if any(cell.has_several_layouts for cell in grid.cells) else []
     provenance = Provenance(folder.manifest())
     with (
         tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as add_score,
@@ -93,11 +98,12 @@ def export(workspace: Workspace, grid: Grid) -> int:
         sound: set[str] = set()
         missing = 0
         for group in grid.groups:
+            layouts: _Layouts = defaultdict(list)
             missing += sum(
-                _trial(workspace, group, seed, sound, provenance, add_score, add_epoch)
+                _trial(workspace, group, seed, sound, layouts, provenance, add_score, add_epoch)
                 for seed in group.seeds
             )
-            missing += _resources(workspace, group, provenance, add_cost)
+            missing += _resources(workspace, group, layouts, provenance, add_cost)
     workspace.amend("study", **provenance.facts)
     if not missing:
         folder.write(_SEAL, _seal(workspace, grid))
@@ -109,6 +115,7 @@ def _trial(
     group: TrialGroup,
     seed: int,
     sound: set[str],
+    layouts: _Layouts,
     provenance: Provenance,
     add_score: Add,
     add_epoch: Add,
@@ -147,6 +154,8 @@ def _trial(
     trial[of_task.validation] = fit.facts[of_task.validation]
     for cell, record in records.items():
         for split, facts in provenance.add(record).facts.items() if record else ():
+            if cell.has_several_layouts:
+                layouts[cell].append(facts["physical_qubits"])
             add_score(
                 {
                     **trial,
@@ -156,10 +165,14 @@ def _trial(
                     "record": group.score_key(seed, cell),
                 }
             )
-    return sum(record is None for record in records.values())
+    on_hardware = (group.score_key(seed, cell) for cell in cells if cell.scenario.is_hardware)
+    replays = [store.sound(replay_key(score_key)) for score_key in on_hardware]
+    return sum(record is None for record in (*records.values(), *replays))
 
 
-def _resources(workspace: Workspace, group: TrialGroup, provenance: Provenance, add: Add) -> int:
+def _resources(
+    workspace: Workspace, group: TrialGroup, layouts: _Layouts, provenance: Provenance, add: Add
+) -> int:
     missing = 0
     seen = set()
     for cell in group.cells:
@@ -172,12 +185,14 @@ def _resources(workspace: Workspace, group: TrialGroup, provenance: Provenance, 
         if record and (cell.scenario, cell.device) not in seen:
             provenance.add(record)
             seen.add((cell.scenario, cell.device))
+            used = "; ".join(dict.fromkeys(layouts[cell]))
             add(
                 {
                     **group.columns,
                     **cell.columns,
                     **record.facts,
                     **record.facts["resources"],
+                    **({"physical_qubits": used} if used else {}),
                     "record": key,
                 }
             )

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from qenc_cli.errors import InputError
 from qenc_cli.execution.backends.base import Backend, JobFailed, placeholder, unwrapped
 from qenc_cli.execution.billing import Usage
 from qenc_cli.execution.budget import Bill
 from qenc_cli.execution.questions import Request
+from qenc_cli.results.replays import replay_key
+from qenc_cli.store.records import Record
 from qenc_cli.study.plan.costs import Cost
-from qenc_cli.study.plan.pending import Failures, due_scores, unfitted
+from qenc_cli.study.plan.pending import Failures, due_scores, unfitted, unreplayed
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 from qenc_cli.study.trials import fitting, scoring
 from qenc_cli.study.workspace import Workspace
@@ -41,14 +46,15 @@ def _at_its_largest(workspace: Workspace, group: TrialGroup) -> TrialGroup:
     return replace(group, setup=replace(setup, summary=replace(setup.summary, **sizes)))
 
 
-def _evaluations(workspace: Workspace, group: TrialGroup) -> list[scoring.Evaluation]:
-    """The missing scores of the seeds that are fitted."""
-    unscored = _to_score(workspace, group)
-    seeds = dict.fromkeys(seed for seed, _ in unscored)
+def _evaluations(
+    workspace: Workspace, group: TrialGroup, wanted: Sequence[tuple[int, Cell]]
+) -> list[scoring.Evaluation]:
+    """Of the wanted seeds that are fitted."""
+    seeds = dict.fromkeys(seed for seed, _ in wanted)
     fits = {seed: fit for seed in seeds if (fit := workspace.store.get(group.fit_key(seed)))}
     if not fits:
         return []
-    due = [(seed, cell) for seed, cell in unscored if seed in fits]
+    due = [(seed, cell) for seed, cell in wanted if seed in fits]
     table = workspace.sources.table(group.setup.table)
     return scoring.evaluations(table, group, fits, due, _backends(workspace, [group]))
 
@@ -59,7 +65,7 @@ def _rounds(workspace: Workspace, groups: Sequence[TrialGroup]) -> list[tuple[_R
     rounds: list[tuple[_Round, int]] = []
     scored: _Round = []
     for group in groups:
-        for evaluation in _evaluations(workspace, group):
+        for evaluation in _evaluations(workspace, group, _to_score(workspace, group)):
             scored += [(evaluation.backend, request) for request in evaluation.requests]
         if not (group.uses_hardware and (seeds := unfitted(workspace.store, group))):
             continue
@@ -134,9 +140,24 @@ def run(workspace: Workspace, groups: Sequence[TrialGroup], failures: Failures) 
             except JobFailed as failure:
                 for seed in seeds:
                     failures.add(group, seed, None, str(failure))
-            planned += _evaluations(workspace, group)
+            planned += _evaluations(workspace, group, _to_score(workspace, group))
         for evaluation, answers in zip(planned, scoring.answered(planned), strict=True):
             try:
                 store.put_missing(evaluation.records(answers))
             except JobFailed as failure:
                 failures.add(evaluation.group, evaluation.seed, evaluation.cell, str(failure))
+        for group in groups:
+            for evaluation in _evaluations(workspace, group, unreplayed(store, group)):
+                if (key := group.score_key(evaluation.seed, evaluation.cell)) in store:
+                    store.put(replay_key(key), _replayed(evaluation))
+
+
+def _replayed(evaluation: scoring.Evaluation) -> Record:
+    backend = evaluation.backend
+    assert backend.calibration
+    try:
+        splits = [backend.replayed([request]) for request in evaluation.requests]
+    except InputError as error:
+        return Record({"reason": str(error)})
+    arrays = {key: np.concatenate([split[key] for split in splits]).ravel() for key in splits[0]}
+    return Record({"calibration": backend.calibration.facts["date"]}, arrays)

@@ -202,6 +202,27 @@ def test_scores_of_another_layout_are_made_again_from_the_stored_fits():
     assert remade & {*first.record, *first.trial} == {outdated}
 
 
+def test_seeds_take_turns_on_the_layouts_and_encodings_stay_paired():
+    device = {"name": "fake_kyiv", "layouts": [1, 3], "detuning_khz": 0}
+    keys = {"encoding": ["rotation", "amplitude"], "pca": 4, "shots": "exact", "seeds": 4}
+    scenario = {"name": "noisy", "splits": ["test"], "samples": 6}
+    results = qenc_cli.run(small(scenario=scenario, device=device, **keys), "study", jobs=1)
+    scores = results.scores.pivot(index=["layouts", "seed"], columns="encoding")
+    qubits = scores.physical_qubits
+    assert qubits.rotation.equals(qubits.amplitude)
+    first, second, third, fourth = qubits.rotation[3]
+    assert set(qubits.rotation[1]) == {first} == {fourth}
+    assert len(set(f"{first} {second} {third}".split())) == 3 * 5
+    moved = scores.p_zero.rotation[3] != scores.p_zero.rotation[1]
+    assert moved.tolist() == [False, True, True, False]
+    assert set(results.resources.physical_qubits) == {first, f"{first}; {second}; {third}"}
+
+
+def test_a_small_chip_gets_as_many_layouts_as_it_has():
+    backend = SimulatedDevice(Chip(name="fake_manila", layouts=9), chip("manila"))
+    assert {backend.layout(linear_kernel(4), seed) for seed in range(9)} == {0}
+
+
 def _random_chains(rng):
     """Staircases of gates that may or may not commute, with some other gates among them."""
     circuit = QuantumCircuit(5)

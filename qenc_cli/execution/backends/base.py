@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from qenc_cli.arrays import Array
-from qenc_cli.errors import RunError
+from qenc_cli.arrays import Array, Arrays
+from qenc_cli.errors import InputError, RunError
 from qenc_cli.execution.billing import Usage
 from qenc_cli.execution.budget import Bill
 from qenc_cli.execution.calibration import Calibration
@@ -82,6 +82,10 @@ class Backend(ABC):
         """How many circuits of this shape fit side by side on the chip's good qubits."""
         return len(good_regions(self.calibration, shape)) if self.calibration else 1
 
+    def layout(self, question: Question, seed: int) -> int:
+        """Which of the chip's `regions` a trial with that seed runs on."""
+        return 0
+
     def usage(self, requests: Sequence[Request]) -> Usage:
         """What is still to pay for these, if they are sent together. Some may be placeholders."""
         return Usage()
@@ -95,6 +99,10 @@ class Backend(ABC):
 
     def reserve(self, usage: Usage) -> None:  # noqa: B027
         """Announce all that a run may request, so that the user is asked only once."""
+
+    def replayed(self, copies: Sequence[Request]) -> Arrays:
+        """What hardware measured for one request, beside a simulation of the same circuits."""
+        raise InputError("Their backend keeps no counts.")
 
     def run(self, requests: Sequence[Request]) -> list[Array]:
         """The answers' values, for work that needs all of them."""
@@ -148,6 +156,9 @@ class Wrapper(Backend):
     def good_copies(self, shape: Shape) -> int:
         return self.inner.good_copies(shape)
 
+    def layout(self, question: Question, seed: int) -> int:
+        return self.inner.layout(question, seed)
+
     def usage(self, requests: Sequence[Request]) -> Usage:
         return self.inner.usage([part for request in requests for part in self.expand(request)])
 
@@ -159,6 +170,9 @@ class Wrapper(Backend):
 
     def reserve(self, usage: Usage) -> None:
         self.inner.reserve(usage)
+
+    def replayed(self, copies: Sequence[Request]) -> Arrays:
+        return self.inner.replayed([part for request in copies for part in self.expand(request)])
 
 
 @dataclass(frozen=True)

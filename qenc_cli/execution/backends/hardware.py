@@ -6,15 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
+from qenc_cli.arrays import Arrays
 from qenc_cli.config.scenarios import Chip
 from qenc_cli.errors import InputError, RunError
 from qenc_cli.execution.backends.base import Answer, Backend, has_rows
+from qenc_cli.execution.backends.replay import replay
 from qenc_cli.execution.billing import Load, Usage
 from qenc_cli.execution.budget import Bill, Budget, Quota, Refused
 from qenc_cli.execution.calibration import Calibration, likeness
 from qenc_cli.execution.devices import Devices
 from qenc_cli.execution.ibm import answers, charges
 from qenc_cli.execution.ibm.circuits import Sweep, Template, Wanted, sweeps, templates
+from qenc_cli.execution.ibm.excerpts import excerpts
 from qenc_cli.execution.ibm.jobs import Dispatcher
 from qenc_cli.execution.ibm.packing import Job, load_of, packed
 from qenc_cli.execution.ibm.placement import Placement
@@ -144,6 +147,10 @@ class IbmHardware(Backend):
         self._dispatcher.wait(list(dict.fromkeys(awaited + self._open(needed))))
         pairs = zip(requests, asked, strict=True)
         return [self._answer(request, its_sweeps, refusal) for request, its_sweeps in pairs]
+
+    def replayed(self, copies: Sequence[Request]) -> Arrays:
+        look_up = partial(excerpts, copies, self._name, self._ledger)
+        return replay(copies, self._offline.pinned, self._name, look_up)
 
     def _answer(self, request: Request, swept: Sequence[Sweep], refusal: str | None) -> Answer:
         ledger = self._ledger

@@ -24,11 +24,12 @@ from qenc_cli.execution import outcomes
 from qenc_cli.execution.backends.base import Answer, Backend
 from qenc_cli.execution.calibration import Calibration, likeness
 from qenc_cli.execution.devices import Devices
-from qenc_cli.execution.layout import best_qubits
+from qenc_cli.execution.layout import Region, best_qubits, good_regions
 from qenc_cli.execution.noise import Noisy, textbook_mixture, with_chip_noise, with_textbook_noise
 from qenc_cli.execution.observables import table
 from qenc_cli.execution.questions import Experiment, Question, Request
-from qenc_cli.execution.scheduling import schedule
+from qenc_cli.execution.scheduling import schedule, schedule_on
+from qenc_cli.execution.shapes import shape_of
 from qenc_cli.execution.solvers import MULTIPLY_ADD, TYPICAL_ROWS
 from qenc_cli.execution.wide_noise import WideExperiment, require_local
 
@@ -42,19 +43,20 @@ class Variant(NamedTuple):
     """What makes another noisy circuit of one experiment. `twirled_for` is a seed."""
 
     sequence: str | None = None
-    copy: int = 0
+    layout: int = 0
     twirled_for: int | None = None
 
 
 @dataclass(frozen=True)
 class SimulatedDevice(Backend):
-    """`chip` is None for a textbook channel."""
+    """`chip` is None for a textbook channel. With a `region`, all circuits run on its qubits."""
 
     device: Device
     chip: Calibration | None
     engine: str = "auto"
     # Pulses split static ZZ into more layers, which changes what a wide circuit costs.
     expected_sequence: str | None = field(default=None, compare=False)
+    region: Region | None = None
 
     def expecting(self, sequence: str) -> Backend:
         return replace(self, expected_sequence=sequence)
@@ -65,6 +67,12 @@ class SimulatedDevice(Backend):
 
     def experiments(self, question: Question) -> list[Experiment]:
         return [question.preparation] if question.is_of_mixed_states else question.experiments
+
+    def layout(self, question: Question, seed: int) -> int:
+        if not (self.chip and isinstance(self.device, Chip) and self.device.layouts > 1):
+            return 0
+        shape = shape_of(self.experiments(question)[0])
+        return seed % len(good_regions(self.chip, shape, self.device.layouts))
 
     def _width(self, question: Question) -> int:
         return question.state_width if question.is_of_mixed_states else question.width
@@ -120,7 +128,9 @@ class SimulatedDevice(Backend):
 
     def _variant(self, request: Request) -> Variant:
         twirled_for = self._drawn_for(request) if request.is_twirled else None
-        return Variant(request.sequence, request.copy.index, twirled_for)
+        is_alone = request.copy.count == 1
+        layout = self.layout(request.question, request.seed) if is_alone else request.copy.index
+        return Variant(request.sequence, layout, twirled_for)
 
     def execute(self, requests: Sequence[Request]) -> list[Answer]:
         assert self.chip or isinstance(self.device, Textbook)
@@ -221,7 +231,10 @@ def _noisy(backend: SimulatedDevice, experiment: Experiment, variant: Variant) -
     if isinstance(backend.device, Textbook):
         return with_textbook_noise(experiment, backend.device, variant.twirled_for is not None)
     assert backend.calibration is not None
-    scheduled = schedule(experiment, backend.calibration, variant.sequence, variant.copy)
+    if backend.region:
+        scheduled = schedule_on(experiment, backend.calibration, variant.sequence, backend.region)
+    else:
+        scheduled = schedule(experiment, backend.calibration, variant.sequence, variant.layout)
     return with_chip_noise(scheduled, backend.calibration, backend.device, variant.twirled_for)
 
 

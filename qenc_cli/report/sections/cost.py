@@ -72,6 +72,11 @@ def _tables(study: Study) -> Iterator[Table]:
             "The whole circuit, transpiled and scheduled, with its readout. Depth counts virtual "
             "RZ gates."
         )
+        if on_chip.physical_qubits.str.contains(";").any():
+            caption += (
+                " The seeds take turns on the layouts that semicolons separate, so the intervals "
+                "cover the choice of qubits. The other figures are those of the first layout."
+            )
         where = {"scenario": "Scenario", "device": "Device"} | (
             {"sequence": "Sequence"} if "sequence" in rows else {}
         )

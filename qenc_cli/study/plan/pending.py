@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from qenc_cli.config.keys import PLACEMENT
+from qenc_cli.results.replays import replay_key
 from qenc_cli.store.records import Record, Store
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 
@@ -24,8 +25,20 @@ def due_scores(store: Store, group: TrialGroup, seeds: Sequence[int]) -> list[tu
     ]
 
 
+def unreplayed(store: Store, group: TrialGroup) -> list[tuple[int, Cell]]:
+    """The scores on hardware whose circuits have not been simulated for comparison."""
+    return [
+        (seed, cell)
+        for seed in group.seeds
+        for cell in group.cells_of(seed)
+        if cell.scenario.is_hardware and replay_key(group.score_key(seed, cell)) not in store
+    ]
+
+
 def is_finished(store: Store, group: TrialGroup) -> bool:
-    return not unfitted(store, group) and not due_scores(store, group, group.seeds)
+    return not (
+        unfitted(store, group) or due_scores(store, group, group.seeds) or unreplayed(store, group)
+    )
 
 
 def sound_score(store: Store, group: TrialGroup, seed: int, cell: Cell) -> Record | None:

@@ -30,6 +30,10 @@ class Cell:
     def is_on_a_simulated_chip(self) -> bool:
         return self.scenario.is_simulated_device and isinstance(self.device, Chip)
 
+    @property
+    def has_several_layouts(self) -> bool:
+        return isinstance(self.device, Chip) and self.device.layouts > 1
+
     def backend(self, devices: Devices) -> "Backend":
         from qenc_cli.execution.registry import build_backend
 

@@ -41,7 +41,8 @@ def illustration(
     experiment = backend.experiments(request.question)[0]
     costs: dict[str, Any] = dict(_logical(experiment, model.encoding))
     if backend.calibration:
-        costs |= resources.on_chip(experiment, backend.calibration, backend.sequence)
+        layout = backend.layout(request.question, seed)
+        costs |= resources.on_chip(experiment, backend.calibration, backend.sequence, layout)
     zero_rows = sum(int((~rows.any(axis=1)).sum()) for rows in prepared.x.values())
     facts = {
         "resources": costs,

@@ -84,7 +84,7 @@ class SplitScorer:
             facts["changed"] = self._model.task.changes(self._y, predicted, expected)
             facts["deviation"] = float(abs(answer.values - exact).mean())
             facts |= self._request.question.summary(answer.values) | answer.provenance
-            facts |= resources.of_a_row(self._request, backend)
+            facts |= resources.of_a_row(self._request, backend, self._seed)
             facts |= {"placement": PLACEMENT} if backend.calibration else {}
         arrays = {
             "rows": np.column_stack([self._rows, self._y, predicted]).astype(
