@@ -15,6 +15,7 @@ _MOST_CATEGORIES = 100
 # With fewer rows or values than these, a pattern may be chance.
 _LEAST_ROWS = 20
 _FEW_VALUES = 10
+_NARROW_GAP = 0.25
 
 
 def why_no_feature(column: Column, values: Array, y: Array, are_classes: bool = True) -> str | None:
@@ -62,11 +63,15 @@ def _follows_label(values: Array, y: Array, is_category: bool) -> bool:
     """As a price in another currency, its logarithm or its band does."""
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     commonest = max(counts.max(), np.unique(y, return_counts=True)[1].max())
-    # Two values may well be a treatment that parts the rows, and a few rows agree by chance.
-    if len(counts) < 3 or len(y) - commonest < _FEW_VALUES:
+    # A few rows agree by chance.
+    if len(y) - commonest < _FEW_VALUES:
         return False
-    if is_category:
-        values = (np.bincount(codes, y) / counts)[codes]
+    means = np.bincount(codes, y) / counts
+    if len(counts) == 2:
+        # A threshold on the label leaves no gap in it, as a treatment that parts the rows does.
+        is_high = codes == means.argmax()
+        return bool(0 < y[is_high].min() - y[~is_high].max() < _NARROW_GAP * y.std())
+    values = means[codes] if is_category else values
     return any((np.diff(side[np.lexsort((side, y))]) >= 0).all() for side in (values, -values))
 
 

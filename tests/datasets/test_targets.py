@@ -101,11 +101,17 @@ def test_copies_and_monotone_functions_of_the_label_are_left_out_but_strong_feat
         "log": np.log(PRICE).round(1),
         "inverse": 1e6 / PRICE,
         "band": pd.qcut(PRICE, 4, ["cheap", "fair", "dear", "absurd"]),
+        "is_dear": PRICE > 1e5,
         "estimate": PRICE * RNG.uniform(0.97, 1.03, ROWS),
     }
     table = read(PRICE, columns)
     assert table.columns == ["a", "b", "c", "estimate"]
-    assert "falls with it: copy, log, inverse, band" in notes(table)
+    assert "falls with it: copy, log, inverse, band, is_dear" in notes(table)
+
+
+def test_a_treatment_that_parts_the_labels_widely_stays():
+    treated = X[:, 0] > 0
+    assert "treated" in read(20 * treated + X[:, 1], {"treated": treated}).columns
 
 
 def test_the_one_column_of_a_curve_stays():
