@@ -5,6 +5,8 @@ from standin import skip_sleeps
 
 import qenc_cli
 
+# The stand-in has only the errors that its calibration states.
+BARE = "device={name: backend, detuning_khz: 0, zz: true}"
 FEW = {"splits": ["test"], "samples": 6}
 HARDWARE = {"name": "hardware", **FEW}
 SMALL = {

@@ -8,7 +8,7 @@ from itertools import combinations
 import aer_reference
 import numpy as np
 import pytest
-from hardware_studies import HARDWARE, SMALL, run, scores, small
+from hardware_studies import BARE, HARDWARE, SMALL, run, scores, small
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit_ibm_runtime.fake_provider import FakeKingston
@@ -136,6 +136,7 @@ def test_copies_on_hardware_match_their_simulation(ibm):
     names = ("noisy", "noisy_dd", "hardware", "hardware_dd")
     entries = [f"{{name: {name}, splits: [train], samples: 4, copies: auto}}" for name in names]
     narrowed = (f"scenario=[{', '.join(entries)}]", "seeds=1", "shots=8192", "encoding=amplitude")
+    narrowed += (BARE,)
     done = run(ibm, "mnist36-hardware", *(word for key in narrowed for word in ("--set", key)))
     assert all(text in done.err for text in ("14 side by side", "600 s", "free plan"))
     assert f"Estimated QPU time: {sum(job.seconds for job in ibm.jobs):.0f} s" in done.err

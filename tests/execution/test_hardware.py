@@ -23,7 +23,7 @@ from qenc_cli.store.ledger import Ledger
 
 
 def test_the_hardware_config_matches_its_simulation_and_is_shown_apart_from_it(ibm):
-    # The stand-in has no static ZZ, and neither has this snapshot.
+    # The stand-in has no static ZZ or detuning, and those assumed for this chip are weak.
     ibm.machines["ibm_quiet"] = Machine("torino")
     names = ("noisy", "noisy_dd", "hardware", "hardware_dd")
     entries = ", ".join(f"{{name: {name}, splits: [train], samples: 16}}" for name in names)

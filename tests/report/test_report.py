@@ -112,9 +112,8 @@ def test_the_page_in_a_browser(hostile):
 
 def test_the_answer_says_where_dd_cannot_help_or_was_never_inserted():
     scenarios = ["ideal", "noisy", "noisy_dd"]
-    answer, named = composed(
-        scenario=scenarios, device=["fake_torino", "fake_kyiv"], seeds=8, training={}
-    )
+    bare = {"name": ["fake_torino", "fake_kyiv"], "detuning_khz": 0, "zz": True}
+    answer, named = composed(scenario=scenarios, device=bare, seeds=8, training={})
     assert "On simulated fake_torino, dynamical decoupling cannot help" in answer
     assert "On simulated fake_kyiv, dynamical decoupling clearly helps" in answer
     assert len(named["decoupling"].rows) == 4
