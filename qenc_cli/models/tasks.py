@@ -271,7 +271,8 @@ class Regression(LearningTask):
         return metrics.of_numbers(y, predicted)
 
     def metrics(self, y: Array, predicted: Array, probabilities: Array) -> dict[str, float | None]:
-        return {name: float(value) for name, value in metrics.of_numbers(y, predicted).items()}
+        scores = {name: float(value) for name, value in metrics.of_numbers(y, predicted).items()}
+        return {**scores, "r2": scores["r2"] if np.ptp(y) else None}
 
 
 def task_of(classes: Sequence[str]) -> LearningTask:

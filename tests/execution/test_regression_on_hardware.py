@@ -1,5 +1,8 @@
 from hardware_studies import HARDWARE, run, scores, small
 
+import qenc_cli
+from qenc_cli.report import formats, writing
+
 
 def test_a_number_is_learned_and_predicted_on_hardware(ibm):
     config = small(
@@ -15,3 +18,5 @@ def test_a_number_is_learned_and_predicted_on_hardware(ibm):
     assert len(ibm.jobs) == 2
     row = scores().iloc[0]
     assert row.device == "ibm_quiet" and row.r2 > 0.9 and 0 < row.changed < 0.3
+    report = formats.markdown(writing.compose(qenc_cli.load("results/study")))
+    assert "R²" in report and "ccuracy" not in report

@@ -110,6 +110,10 @@ def test_gradients_for_numbers_match_finite_differences(name):
         np.testing.assert_allclose(gradient, expected, atol=1e-6)
 
 
+def test_r_squared_of_one_row_is_left_blank():
+    assert Regression().metrics(Y[:1], Y[1:2], np.empty((1, 0)))["r2"] is None
+
+
 def test_metrics_equal_scikit_learns():
     predicted = Y + X[:, 0]
     assert Regression().metrics(Y, predicted, np.empty((90, 0))) == pytest.approx(
