@@ -5,7 +5,7 @@ from typing import Any
 from qenc_cli import encodings
 from qenc_cli.analysis import diagnostics
 from qenc_cli.config.encoding_base import EncodingSettings
-from qenc_cli.config.keys import identity
+from qenc_cli.config.keys import PLACEMENT, identity
 from qenc_cli.config.study import Config
 from qenc_cli.errors import InputError
 from qenc_cli.execution.backends.simulated import SimulatedDevice
@@ -80,6 +80,7 @@ def analyze(config: Config, options: Options) -> Results:
                     identity([encoding, device]),
                     fingerprints,
                     devices.keys.get(device.name),
+                    *([PLACEMENT] if device.name in devices.keys else []),
                 )
                 size = _state_size(encoding, setup.features, config.source)
                 seconds = (

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qenc_cli.config.scenarios import chip_class
 from qenc_cli.engine.noisy import NARROW_NOISY_QUBITS
 from qenc_cli.study.plan.sources import Summary
 
@@ -9,6 +10,8 @@ DEFAULT_QUBITS = 6
 # A current chip whose snapshot has static ZZ, so that DD has something to cancel.
 DEFAULT_DEVICE = "fake_boston"
 NO_DEVICE = "ideal"
+# The seeds take turns on them, so that no one set of qubits decides the verdict on noise.
+_LAYOUTS = 5
 FOLDS = 5
 _LEARNED_QUBITS = 4
 _PLAIN = ("basis", "rotation", "amplitude", "angle", "z")
@@ -51,9 +54,10 @@ def _wide() -> dict[str, Any]:
 def scenarios(device: str) -> dict[str, Any]:
     """All on the same seeds and rows."""
     names = ["ideal"] if device == NO_DEVICE else ["ideal", "noisy", "noisy_dd"]
+    simulated = {"name": device, "layouts": _LAYOUTS} if chip_class(device) else device
     return {
         "scenario": [{"name": name, "splits": ["test"]} for name in names],
-        **({} if device == NO_DEVICE else {"device": device}),
+        **({} if device == NO_DEVICE else {"device": simulated}),
         "shots": 10_000,
     }
 

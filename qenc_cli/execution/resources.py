@@ -54,10 +54,15 @@ def of_a_row(request: Request, backend: Backend, seed: int) -> dict[str, Any]:
 
 
 @lru_cache(256)
+def _as_written(experiment: Experiment) -> dict[str, int]:
+    return logical(experiment.circuit)
+
+
+@lru_cache(256)
 def _size(
     experiment: Experiment, calibration: Calibration | None, sequence: str | None, layout: int
 ) -> dict[str, Any]:
-    sizes: dict[str, Any] = logical(experiment.circuit)
+    sizes: dict[str, Any] = dict(_as_written(experiment))
     sizes |= on_chip(experiment, calibration, sequence, layout) if calibration else {}
     kept = (
         "qubits",

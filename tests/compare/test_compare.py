@@ -42,6 +42,7 @@ def test_compare_ranks_a_file_and_writes_a_config_to_edit():
         "noisy": 2,
         "noisy_dd": 2,
     }
+    assert scores.query("encoding == 'own'").physical_qubits.nunique() == 2
     again = qenc("run", "results/cells/compare.yaml", "--out", "results/cells", "--dry-run")
     trials = again.out.partition("Trials:")[2].split()
     assert trials[0] == trials[2]
