@@ -2,18 +2,15 @@
 
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
 import pandas as pd
 import pytest
 import typer
 import yaml
-from qiskit import qasm3
-from qiskit.circuit.library import z_feature_map
-from sklearn.datasets import load_iris
 
 from qenc_cli import encodings
 from qenc_cli.cli.commands import app
@@ -50,9 +47,7 @@ def drawing(name):
 
 @pytest.mark.parametrize(("page", "text"), blocks("yaml"), ids=[name for name, _ in blocks("yaml")])
 def test_configs_run(page, text):
-    birds = load_iris(as_frame=True).frame.rename(columns={"target": "species"})
-    birds.assign(nest=np.arange(150) // 5, observer="a").to_csv("birds.csv", index=False)
-    Path("my_map.qasm").write_text(qasm3.dumps(z_feature_map(4)))
+    shutil.copytree(ROOT / "examples", "examples")
     raw = yaml.safe_load(text)
     if page == "hardware":
         assert preview(load(raw), Options()).bill.usage.seconds < raw.get("max_qpu_seconds", 600)
