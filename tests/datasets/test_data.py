@@ -94,7 +94,7 @@ def case_id(value):
         (BIRDS.assign(extra=RNG.random(40)), {"drop": ["Extra"]}),
         (BIRDS.assign(extra=RNG.random(40)), {"keep": ["wing", "mass", "island"]}),
         (CLEAN.encode("cp1252"), {"text_encoding": "cp1252"}),
-        (gzip.compress(CLEAN.encode()), {"name": "birds.csv.gz"}),
+        (gzip.compress(CLEAN.encode(), mtime=0), {"name": "birds.csv.gz"}),
     ],
     ids=case_id,
 )
@@ -145,7 +145,7 @@ def test_binary_formats_equal_the_clean_file():
         ("", {}, "is empty"),
         ("a,species\n", {}, "none is left"),
         (b"PK nonsense", {"name": "b.xlsx"}, "cannot be read as xlsx"),
-        (gzip.compress(CLEAN.encode())[:-20], {"name": "b.csv.gz"}, "whole gzip file"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], {"name": "b.csv.gz"}, "whole gzip file"),
         ("species," + ",".join(f"c{i}" for i in range(30_000)), {}, "at most 20,000 columns"),
     ],
     ids=case_id,
