@@ -3,7 +3,7 @@ PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: study test lint bench reference constraints
+.PHONY: study test lint bench validation reference constraints
 
 study: $(VENV)/has-base
 	$(BIN)/qenc run configs/mnist36.yaml
@@ -25,6 +25,9 @@ QSIM := qsimcirq==0.22.1 cirq-core==1.7.0 absl-py==2.5.1 duet==0.2.9 mpmath==1.3
 bench: $(VENV)/has-bench
 	$(BIN)/python -m pip install -q --no-deps $(QSIM)
 	$(BIN)/python -m benchmarks $(PARTS)
+
+validation: $(VENV)/has-base
+	$(BIN)/python -m benchmarks.machines
 
 reference: study
 	$(BIN)/python tests/update_reference.py

@@ -6,6 +6,7 @@ from typing import Any
 from qenc_cli.compare.comparison import Comparison, comparisons_of
 from qenc_cli.compare.effects import Effect
 from qenc_cli.compare.study import Study
+from qenc_cli.compare.twice import checks
 from qenc_cli.compare.typical import TypicalTrial
 from qenc_cli.errors import InputError
 from qenc_cli.results.snapshot import Results
@@ -56,6 +57,11 @@ def _setting(comparison: Comparison) -> dict[str, Any]:
         "classical_on_all_columns": _classical(verdict.classical),
         "classical_on_same_features": _classical(comparison.on_same_features),
         "noise": [_effect(study, effect) for effect in effects.noise if effect.contender == name],
+        "twice_the_noise": [
+            _effect(study, check.effect)
+            | {"checks": check.cell, "holds": not check.failures, "failures": check.failures}
+            for check in checks(comparison)
+        ],
         "decoupling": [
             _effect(study, effect) | {"futile": effects.futility(effect.cell)}
             for effect in effects.decoupling

@@ -22,6 +22,10 @@ class Effect:
     split: str
     change: Difference
 
+    @property
+    def hurts(self) -> bool:
+        return self.change.is_clear and self.change.mean < 0
+
 
 def _but_for_dd(cell: dict[str, Any]) -> object:
     columns = cell["columns"]
@@ -33,7 +37,7 @@ def _but_for_dd(cell: dict[str, Any]) -> object:
 
 
 class Effects:
-    """`noise` and `decoupling` are each one family of tests, with Holm's correction."""
+    """`noise`, `twice` and `decoupling` are each one family of tests, with Holm's correction."""
 
     def __init__(self, context: Context, contenders: Sequence[str]) -> None:
         self._context = context
@@ -61,7 +65,16 @@ class Effects:
     @cached_property
     def noise(self) -> list[Effect]:
         """Each device's cell against the ideal one."""
-        pairs = [(cell, self._context.ideal_beside(cell)) for cell in self._study.device_cells]
+        return self._against_ideal(self._study.device_cells)
+
+    @cached_property
+    def twice(self) -> list[Effect]:
+        """The same at twice the noise, where the study has that."""
+        doubled = self._study.doubled
+        return self._against_ideal([doubled[c] for c in self._study.device_cells if c in doubled])
+
+    def _against_ideal(self, cells: Sequence[str]) -> list[Effect]:
+        pairs = [(cell, self._context.ideal_beside(cell)) for cell in cells]
         return self._between([(cell, ideal) for cell, ideal in pairs if ideal])
 
     @cached_property
@@ -90,6 +103,6 @@ class Effects:
         if not scenario_of(study.cells[cell]).is_simulated_device:
             return None
         device = study.cells[cell]["device"]
-        has_zz = device["zz"] and (costs.largest_zz_khz > 0).any()
+        has_zz = device["zz"] == "typical" or (device["zz"] and (costs.largest_zz_khz > 0).any())
         has_drift = device["noise_scale"] and (has_zz or device["detuning_khz"])
         return None if has_drift else "nothing_to_cancel"

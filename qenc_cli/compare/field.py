@@ -53,7 +53,7 @@ def _wide() -> dict[str, Any]:
 
 def scenarios(device: str) -> dict[str, Any]:
     """All on the same seeds and rows."""
-    names = ["ideal"] if device == NO_DEVICE else ["ideal", "noisy", "noisy_dd"]
+    names = ["ideal"] if device == NO_DEVICE else ["ideal", "noisy", "noisy_dd", "noisy_twice"]
     simulated = {"name": device, "layouts": _LAYOUTS} if chip_class(device) else device
     return {
         "scenario": [{"name": name, "splits": ["test"]} for name in names],

@@ -16,6 +16,7 @@ from qenc_cli.compare.names import names_of
 from qenc_cli.compare.scales import METRIC_NAMES, scale_of
 from qenc_cli.config.models import RAW
 from qenc_cli.config.scenarios import SCENARIOS, Scenario
+from qenc_cli.config.study import DEVICE
 from qenc_cli.results.snapshot import Results
 
 UNEVEN = 1.5
@@ -100,11 +101,22 @@ class Study:
         return self._places[cell]
 
     @cached_property
+    def doubled(self) -> dict[str, str]:
+        """For each cell that has one, the cell that checks it at twice the noise."""
+        return {
+            name: twice_name
+            for twice_name, twice in self.cells.items()
+            for name, cell in (self.cells.items() if scenario_of(twice).doubles else ())
+            if _doubles(twice, cell)
+        }
+
+    @cached_property
     def device_cells(self) -> list[str]:
         """Each device scenario at its most shots; exact only if it must be, as that hides noise."""
         cells = self.cells
+        checks = set(self.doubled.values())
         by_shots = sorted(
-            (name for name in cells if not is_ideal(cells[name])),
+            (name for name in cells if not is_ideal(cells[name]) and name not in checks),
             key=lambda name: (isfinite(shots_of(cells[name])), shots_of(cells[name])),
         )
         most = {self.place_of(name): name for name in by_shots}
@@ -187,6 +199,15 @@ class Study:
 
 def scenario_of(cell: dict[str, Any]) -> type[Scenario]:
     return SCENARIOS[cell["kind"]]
+
+
+def _doubles(twice: dict[str, Any], cell: dict[str, Any]) -> bool:
+    if scenario_of(twice).doubles != cell["kind"] or twice["method"] != cell["method"]:
+        return False
+    if any(twice["columns"][column] != cell["columns"][column] for column in ("device", "shots")):
+        return False
+    device = DEVICE.single(cell["device"]).doubled()
+    return twice["device"] == {"name": device.name, **device.options()}
 
 
 def is_ideal(cell: dict[str, Any]) -> bool:

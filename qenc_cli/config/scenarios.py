@@ -40,6 +40,9 @@ class Chip(Named):
     def is_silent(self) -> bool:
         return self.noise_scale == 0
 
+    def doubled(self) -> "Chip":
+        return self.changed(noise_scale=2 * self.noise_scale)
+
     def bare(self) -> "Chip":
         """With only what its calibration states."""
         return self.changed(detuning_khz=0.0, zz=True)
@@ -61,6 +64,9 @@ class Textbook(Named):
     @property
     def is_silent(self) -> bool:
         return self.p == 0
+
+    def doubled(self) -> "Textbook":
+        return self.changed(p=min(1.0, 2 * self.p))
 
 
 class PauliChannel(Textbook):
@@ -106,6 +112,8 @@ class Scenario(Named):
     is_hardware: ClassVar[bool] = False
     # For a scenario with DD, the name of the same one without.
     without_dd: ClassVar[str | None] = None
+    # For a scenario with twice the noise, the name of the one that it checks.
+    doubles: ClassVar[str | None] = None
 
     shots: Shots | None = option(None, "in place of the study's `shots`")
     seeds: Seeds | None = option(
@@ -152,6 +160,15 @@ class NoisyDd(Noisy):
         return [device for device in named if isinstance(device, Chip)]
 
 
+class NoisyTwice(Noisy):
+    """As `noisy`, with twice the noise, to show whether its verdict holds on a worse day."""
+
+    doubles = "noisy"
+
+    def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
+        return list(dict.fromkeys(device.doubled() for device in named))
+
+
 class Hardware(Noisy):
     """The transpiled circuit, on IBM's `backend`."""
 
@@ -185,6 +202,7 @@ SCENARIOS: dict[str, type[Scenario]] = {
     "ideal": Scenario,
     "noisy": Noisy,
     "noisy_dd": NoisyDd,
+    "noisy_twice": NoisyTwice,
     "hardware": Hardware,
     "hardware_dd": HardwareDd,
 }

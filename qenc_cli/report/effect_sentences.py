@@ -7,10 +7,16 @@ from qenc_cli.compare.comparison import Comparison
 from qenc_cli.compare.effects import Effect
 from qenc_cli.compare.numbers import number
 from qenc_cli.compare.study import Study, scenario_of
+from qenc_cli.compare.twice import checks
 from qenc_cli.report.phrases import rows_of
 from qenc_cli.report.words import joined
 
 _MOST_NAMED = 4
+_FAILURES = {
+    "no_better_than_guessing": "no encoding clearly beats guessing",
+    "ruled_out": "another contender is clearly better",
+    "hurt": "the loss is clear",
+}
 _FUTILE = {
     "no_pulses": "had no idle window long enough, so zero pulses were inserted",
     "nothing_to_cancel": (
@@ -26,10 +32,6 @@ def _amount(study: Study, effect: Effect) -> str:
 
 def _change(study: Study, effect: Effect) -> str:
     return _amount(study, effect) + ("" if effect.change.is_clear else " (no clear difference)")
-
-
-def _hurts(effect: Effect) -> bool:
-    return effect.change.is_clear and effect.change.mean < 0
 
 
 def _places(study: Study, *cells: str) -> str:
@@ -66,7 +68,7 @@ def noise(comparison: Comparison) -> str:
         others = [
             effect
             for effect in everyone
-            if _hurts(effect) and effect.contender != comparison.pick.name and effect.cell in cells
+            if effect.hurts and effect.contender != comparison.pick.name and effect.cell in cells
         ]
         if others:
             worst = min(others, key=lambda effect: effect.change.mean)
@@ -74,8 +76,9 @@ def noise(comparison: Comparison) -> str:
             text += f" Of the others, {worst.contender} loses most: {_change(study, worst)}{where}."
     else:
         worst = min(effects, key=lambda effect: effect.change.mean)
+        hurting = sum(effect.hurts for effect in effects)
         text = (
-            f"Noise clearly hurts it in {sum(map(_hurts, effects))} of {len(effects)} settings, "
+            f"Noise clearly hurts it in {hurting} of {len(effects)} settings, "
             f"most on {_places(study, worst.cell)}: {_amount(study, worst)}."
         )
     shots = {study.cells[cell]["columns"]["shots"] for cell in cells}
@@ -86,13 +89,37 @@ def noise(comparison: Comparison) -> str:
     return text
 
 
+def twice(comparison: Comparison) -> str:
+    """Whether the verdict on noise holds at twice the noise, or that this is not known."""
+    study = comparison.study
+    if not (checked := checks(comparison)):
+        cells = [study.cells[effect.cell] for effect in comparison.effects.noise]
+        has_chip = any(cell["kind"] == "noisy" and "zz" in cell["device"] for cell in cells)
+        # Hardware, or a sweep of the noise, says more than the check would.
+        is_known = any(scenario_of(cell).is_hardware for cell in cells)
+        if is_known or "noise_scale" in study.sweeps or not has_chip:
+            return ""
+        return (
+            "That was not checked at twice the noise, which real chips can reach. To check it, add "
+            "the scenario `noisy_twice` with the options of `noisy`."
+        )
+    if len(checked) == 1:
+        opening = f"At twice the noise the change is {_change(study, checked[0].effect)}"
+        if failures := [_FAILURES[failure] for failure in checked[0].failures]:
+            return f"{opening}, and the verdict does not hold: {joined(failures)}."
+        return f"{opening}, and the verdict still holds."
+    if failed := [check.cell for check in checked if check.failures]:
+        return f"At twice the noise the verdict does not hold on {_places(study, *failed)}."
+    return f"At twice the noise the verdict still holds in all {len(checked)} settings checked."
+
+
 def _effect_of_pulses(comparison: Comparison, effects: Sequence[Effect]) -> str:
     if futility := comparison.effects.futility(effects[0].cell):
         return _FUTILE[futility]
     clear = [effect for effect in effects if effect.change.is_clear]
     names = {
-        "clearly helps": [effect.contender for effect in clear if not _hurts(effect)],
-        "clearly hurts": [effect.contender for effect in clear if _hurts(effect)],
+        "clearly helps": [effect.contender for effect in clear if not effect.hurts],
+        "clearly hurts": [effect.contender for effect in clear if effect.hurts],
     }
     clauses = [f"{verb} {joined(names[verb], _MOST_NAMED)}" for verb in names if names[verb]]
     rows = rows_of(effects[0].split, effects[0].change.rows)
@@ -108,3 +135,6 @@ def decoupling(comparison: Comparison) -> Iterator[str]:
         by_outcome[_effect_of_pulses(comparison, effects)].append(cell)
     for outcome, cells in by_outcome.items():
         yield f"On {_places(comparison.study, *cells)}, dynamical decoupling {outcome}."
+    devices = [comparison.study.cells[cell]["device"] for cell in by_cell]
+    if any(device.get("detuning_khz") == "typical" for device in devices):
+        yield "The simulated detuning is assumed, since no calibration states it."

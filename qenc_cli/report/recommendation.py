@@ -188,7 +188,9 @@ def _caveat(comparison: Comparison) -> str:
 def of_one(comparison: Comparison) -> list[str]:
     """The paragraphs that answer for one setting of the data."""
     effects = sentences(
-        effect_sentences.noise(comparison), *effect_sentences.decoupling(comparison)
+        effect_sentences.noise(comparison),
+        effect_sentences.twice(comparison),
+        *effect_sentences.decoupling(comparison),
     )
     if not comparison.verdict.recommended:
         return [*_no_winner(comparison), effects, _classical(comparison)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from qenc_cli.config import loading
 from qenc_cli.config.reference import read_reference
+from qenc_cli.config.scenarios import Scenario
 from qenc_cli.config.study import Config
 from qenc_cli.errors import RunError
 from qenc_cli.results.provenance import convergence_note
@@ -136,7 +137,10 @@ def _work(workspace: Workspace, grid: Grid, failures: Failures) -> None:
 
 def _cell_facts(cell: Cell) -> dict[str, Any]:
     device = cell.device and {"name": cell.device.name, **cell.device.options()}
-    return {"columns": cell.columns, "kind": cell.scenario.name, "device": device}
+    options = cell.scenario.options().items()
+    # How its circuits run, apart from which rows and seeds it scores.
+    method = {key: value for key, value in options if key not in Scenario.model_fields}
+    return {"columns": cell.columns, "kind": cell.scenario.name, "device": device, "method": method}
 
 
 def _described(workspace: Workspace, grid: Grid) -> dict[str, Any]:

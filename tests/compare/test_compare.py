@@ -33,7 +33,7 @@ def test_compare_ranks_a_file_and_writes_a_config_to_edit():
     few = ("--qubits", "3", "--set", "seeds=2", "--set", "tune.budget=6")
     done = qenc("compare", "cells.csv", "--label", "Target", "--encoding", "own.qasm", *few)
     assert all(text in done.err for text in ("Read 150 rows", "Left out as ids", "grave"))
-    assert all(text in done.out for text in ("balanced accuracy", "decoupling", "own"))
+    assert all(text in done.out for text in ("balanced accuracy", "decoupling", "twice", "own"))
     scores = qenc_cli.load("results/cells").scores.query("encoding != 'none'")
     most = scores.groupby("encoding").max_features.max()
     assert most[["angle", "own", "amplitude"]].tolist() == [3, 3, 7]
@@ -41,6 +41,7 @@ def test_compare_ranks_a_file_and_writes_a_config_to_edit():
         "ideal": 2,
         "noisy": 2,
         "noisy_dd": 2,
+        "noisy_twice": 2,
     }
     assert scores.query("encoding == 'own'").physical_qubits.nunique() == 2
     again = qenc("run", "results/cells/compare.yaml", "--out", "results/cells", "--dry-run")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from qenc_cli.compare.comparison import Comparison
 from qenc_cli.compare.effects import Effect
 from qenc_cli.compare.numbers import number
+from qenc_cli.compare.study import Study
 from qenc_cli.report import phrases
 from qenc_cli.report.document import Block, Section, Table
 from qenc_cli.report.findings import Findings
@@ -14,13 +15,34 @@ from qenc_cli.report.words import counted, p_value, percent, points
 
 
 def section(findings: Findings) -> Section:
-    return Section("Noise", findings.each(_blocks))
+    return Section("Noise", [*_assumed(findings.study), *findings.each(_blocks)])
+
+
+def _assumed(study: Study) -> Iterator[str]:
+    """Each device's values that come from other chips' measurements."""
+    for calibration in study.facts["calibrations"].values():
+        for title, assumed in calibration.get("assumed", {}).items():
+            values = []
+            if "zz_khz" in assumed:
+                unreported, edges = assumed["zz_edges"]
+                values.append(
+                    f"a static ZZ of {number(assumed['zz_khz'])} kHz on the {unreported} of its "
+                    f"{edges} couplings that report none"
+                )
+            if "detuning_khz" in assumed:
+                values.append(
+                    "each qubit's detuning, which each seed draws from a Lorentzian with a half "
+                    f"width of {number(assumed['detuning_khz'])} kHz, as fitted on Fez"
+                )
+            listing = "; and ".join(values)
+            yield f"Assumed for simulated {title}, and not in its calibration: {listing}."
 
 
 def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
     effects = comparison.effects
     yield from scores.scenarios(comparison, suffix)
     yield _table(comparison, f"noise{suffix}", "From ideal to each scenario", effects.noise)
+    yield _table(comparison, f"twice{suffix}", "From ideal to twice the noise", effects.twice)
     yield _table(comparison, f"decoupling{suffix}", "From no DD to DD", effects.decoupling)
     if "copies_placed" in comparison.context.rows:
         yield _copies(comparison, f"copies{suffix}")

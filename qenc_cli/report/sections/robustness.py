@@ -65,7 +65,9 @@ def _with_losses(study: Study) -> pd.DataFrame:
 
 def _along(study: Study, rows: pd.DataFrame, column: str, loss: str) -> Cells:
     rest = [other for other in study.cell_columns if other != column]
-    rows = rows.assign(setting=labels.label(rows, rest), step=pd.to_numeric(rows[column]))
+    rows = rows.assign(
+        setting=labels.label(rows, rest), step=pd.to_numeric(rows[column], errors="coerce")
+    )
     cells: Cells = {}
     for key, line in rows.groupby(["context", "setting", "contender"], sort=False):
         means = line.groupby("step")[loss].mean().sort_index(ascending=column != "shots")
