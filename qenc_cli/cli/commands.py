@@ -106,11 +106,19 @@ def report(
     directory: Annotated[
         Path, Argument(metavar="[DIR]", help="A study, or a folder of them.")
     ] = Path("results"),
+    setting: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Of several data sets or preparations, the one whose ranking and figures lead, "
+            "as the report names it [default: the first].",
+        ),
+    ] = None,
 ) -> None:
     """Render tables, figures and a page from stored results."""
     from qenc_cli.cli import outputs
 
-    outputs.reports(directory)
+    outputs.reports(directory, setting=setting)
 
 
 @app.command()

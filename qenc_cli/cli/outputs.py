@@ -47,7 +47,7 @@ def search(results: Results) -> None:
     _stored(results)
 
 
-def reports(directory: Path, ranking_only: bool = False) -> None:
+def reports(directory: Path, ranking_only: bool = False, setting: str | None = None) -> None:
     """One study that cannot be read does not keep the others from their reports.
 
     With `ranking_only`, the terminal gets just the answer and its table.
@@ -57,7 +57,7 @@ def reports(directory: Path, ranking_only: bool = False) -> None:
     faults: list[Exception] = []
     for path in writing.studies(directory):
         try:
-            document = writing.write(Results(path))
+            document = writing.write(Results(path), setting)
         except InputError as error:
             faults.append(error)
             continue

@@ -30,7 +30,10 @@ def answer_of(results: Results) -> dict[str, Any]:
 
 def answer_from(comparisons: Sequence[Comparison]) -> dict[str, Any]:
     """The same, from comparisons that are at hand."""
-    settings = [_setting(comparison) for comparison in comparisons]
+    # A program's answer must not depend on which setting a reader chose to see.
+    order = comparisons[0].study.context_names
+    in_order = sorted(comparisons, key=lambda comparison: order.index(comparison.context.name))
+    settings = [_setting(comparison) for comparison in in_order]
     answer = {"complete": comparisons[0].study.missing <= 0} | settings[0]
     return answer | {"settings": settings} if len(settings) > 1 else answer
 

@@ -17,13 +17,16 @@ from qenc_cli.compare.scales import METRIC_NAMES, scale_of
 from qenc_cli.config.models import RAW
 from qenc_cli.config.scenarios import SCENARIOS, Scenario
 from qenc_cli.config.study import DEVICE
+from qenc_cli.errors import InputError
 from qenc_cli.results.snapshot import Results
 
 UNEVEN = 1.5
 
 
 class Study:
-    def __init__(self, results: Results) -> None:
+    """The context named `setting` comes first, and so leads a report."""
+
+    def __init__(self, results: Results, setting: str | None = None) -> None:
         self.results = results
         self.facts = results.manifest["study"]
         self.sweeps: dict[str, str] = self.facts["sweeps"]
@@ -43,7 +46,11 @@ class Study:
         self._planned = labels.blank_unswept(planned, self.sweeps)
         names = labels.label(self._planned, self.cell_columns)
         self.cells: dict[str, dict[str, Any]] = dict(zip(names, self.facts["cells"], strict=True))
-        self.scores = self.labelled(quantum)
+        scores = self.labelled(quantum)
+        # In the config's order, whichever leads.
+        self.context_names: list[str] = list(scores.context.unique())
+        self._setting = setting and _named(setting, self.context_names)
+        self.scores = self.setting_first(scores)
         self.baselines = everything[everything.encoding == "none"]
         uneven = any(
             max(data["train"]) > UNEVEN * min(data["train"]) for data in self.facts["datasets"]
@@ -51,6 +58,12 @@ class Study:
         self.metric = "r2" if self.is_regression else "balanced_accuracy" if uneven else "accuracy"
         self.scale = scale_of(self.metric)
         self.metric_name = METRIC_NAMES[self.metric]
+
+    def setting_first(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """These `labelled` rows, with those of the chosen context moved to the front."""
+        if not self._setting:
+            return rows
+        return rows.sort_values("context", key=lambda name: name != self._setting, kind="stable")
 
     def labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame = frame.assign(
@@ -83,7 +96,7 @@ class Study:
 
     @cached_property
     def resources(self) -> pd.DataFrame:
-        rows = self.labelled(self.results.resources)
+        rows = self.setting_first(self.labelled(self.results.resources))
         return rows.assign(where_run=labels.label(rows, self.place_columns))
 
     @cached_property
@@ -195,6 +208,18 @@ class Study:
     @property
     def missing(self) -> int:
         return self.facts["rows_expected"] - len(self.results.scores)
+
+
+def _named(setting: str, names: list[str]) -> str:
+    if len(names) < 2:
+        raise InputError("`--setting` needs a study with several settings of the data scored.")
+    for name in names:
+        if name.replace(" ", "") == setting.replace(" ", ""):
+            return name
+    raise InputError(
+        f"`--setting` must be one of the study's {len(names):,} settings of the data, such as "
+        f"`{names[1]}`, but is `{setting}`. The report's table of each setting names them."
+    )
 
 
 def scenario_of(cell: dict[str, Any]) -> type[Scenario]:

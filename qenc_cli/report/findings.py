@@ -18,12 +18,15 @@ class Findings:
     study: Study
     comparisons: list[Comparison]
 
+    @property
+    def detailed(self) -> list[Comparison]:
+        is_few = len(self.comparisons) <= MOST_DETAILED
+        return self.comparisons if is_few else self.comparisons[:1]
+
     def each(self, blocks: Callable[[Comparison, str], Iterable[Block]]) -> list[Block]:
         """The blocks of each detailed setting, which is given a suffix for its files' names."""
-        is_few = len(self.comparisons) <= MOST_DETAILED
-        detailed = self.comparisons if is_few else self.comparisons[:1]
         return [
             block
-            for number, comparison in enumerate(detailed, 1)
+            for number, comparison in enumerate(self.detailed, 1)
             for block in blocks(comparison, f"-{number}" if number > 1 else "")
         ]

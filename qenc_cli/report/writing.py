@@ -77,8 +77,12 @@ def _sections(results: Results, part: str, comparisons: list[Comparison]) -> lis
     return [*opening, *(details.section(findings) for details in _DETAILS)]
 
 
-def _comparisons(results: Results) -> list[Comparison]:
-    return comparisons_of(Study(results)) if "study" in results.manifest else []
+def _comparisons(results: Results, setting: str | None = None) -> list[Comparison]:
+    if "study" in results.manifest:
+        return comparisons_of(Study(results, setting))
+    if setting:
+        raise InputError(f"`--setting` needs the results of `qenc run`; {results.path} has none.")
+    return []
 
 
 def compose(results: Results, comparisons: list[Comparison] | None = None) -> Document:
@@ -116,9 +120,12 @@ def _rendered(canvas: Any) -> tuple[dict[str, bytes], float]:
     return files, int.from_bytes(files["png"][16:20]) / _DPI
 
 
-def write(results: Results) -> Document:
-    """Write `report/` and, for a study with scores, `answer.json`."""
-    comparisons = _comparisons(results)
+def write(results: Results, setting: str | None = None) -> Document:
+    """Write `report/` and, for a study with scores, `answer.json`.
+
+    `setting` names the setting of the data that leads the report, by default the first.
+    """
+    comparisons = _comparisons(results, setting)
     document = compose(results, comparisons)
     images = {}
     files: dict[str, str | bytes] = {}

@@ -12,7 +12,7 @@ from sklearn.datasets import load_iris
 
 import qenc_cli
 from qenc_cli.compare.answer import answer_of
-from qenc_cli.report import writing
+from qenc_cli.report import formats, writing
 from qenc_cli.report.document import Figure, Table
 
 HOSTILE = ["=cmd()|x", "<script>alert(1)</script>", r"50% $\frac{ & _b# é猫"]
@@ -141,6 +141,20 @@ def test_swept_settings_are_never_pooled_and_get_their_plots():
     assert all(0 < float(cell) < 1 for row in named["robustness-noise"].rows for cell in row[-2:])
     assert named["robustness-shots"].rows
     assert named["changed"].rows
+
+
+def test_the_reader_chooses_which_of_many_settings_is_detailed(monkeypatch):
+    monkeypatch.setattr(writing, "_rendered", lambda _: ({"png": b""}, 1.0))
+    results = qenc_cli.run(QUICK | {"pca": [1, 2, 3, 4], "encoding": "rotation"}, "study", jobs=1)
+    assert "--setting pca=2" in formats.markdown(writing.compose(results))
+    document = writing.write(results, "pca = 3")
+    captions = {b.name: b.caption for b in document.blocks if isinstance(b, Table | Figure)}
+    assert all("pca=3" in captions[name] for name in ("summary", "ranking", "epochs"))
+    assert "epochs-2" not in captions
+    assert "ranking and figures for pca=3" in formats.markdown(document)
+    assert json.loads(Path("study/answer.json").read_text())["setting"] == "pca=1"
+    with pytest.raises(qenc_cli.InputError, match="4 settings of the data, such as `pca=2`"):
+        writing.write(results, "pca=5")
 
 
 def test_published_figures_are_marked_and_unrun_scenarios_shown():

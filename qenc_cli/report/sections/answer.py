@@ -1,5 +1,6 @@
 """The opening: the answer in sentences, one figure and one compact table."""
 
+import shlex
 from collections.abc import Iterator
 
 from qenc_cli.compare.comparison import Comparison
@@ -17,7 +18,16 @@ def section(findings: Findings) -> Section:
     first = comparisons[0]
     overview = recommendation.of_many(comparisons) if len(comparisons) > 1 else ""
     paragraphs = [*recommendation.state(findings.study), overview, *recommendation.of_one(first)]
+    if len(findings.detailed) < len(comparisons):
+        paragraphs.append(_how_to_choose(first, comparisons[1]))
     return Section("Answer", [*paragraphs, figure(first), summary(first, "")], is_answer=True)
+
+
+def _how_to_choose(shown: Comparison, other: Comparison) -> str:
+    return (
+        f"This report gives the ranking and figures for {shown.context.name}. For another setting, "
+        f"name it as in: qenc report DIR --setting {shlex.quote(other.context.name)}"
+    )
 
 
 def opens_with_trade(comparison: Comparison) -> bool:

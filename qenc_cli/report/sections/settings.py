@@ -50,6 +50,7 @@ def _wins(comparisons: Sequence[Comparison]) -> Iterator[Table]:
 
 
 def _winners(comparisons: Sequence[Comparison]) -> Table:
+    order = comparisons[0].study.context_names
     rows = [
         [
             comparison.context.name,
@@ -59,7 +60,7 @@ def _winners(comparisons: Sequence[Comparison]) -> Table:
             phrases.where_scored(comparison),
             comparison.study.scale.text(comparison.pick.score),
         ]
-        for comparison in comparisons
+        for comparison in sorted(comparisons, key=lambda each: order.index(each.context.name))
     ]
     metric = phrases.metric_phrase(comparisons[0].study)
     caption = (

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from qenc_cli.compare.study import Study
 from qenc_cli.report.document import Figure, Section
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.plots.lines import BAND, band, line_styles
@@ -18,10 +17,12 @@ _AXES = {"accuracy": "accuracy (%)", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 
 
 def section(findings: Findings) -> Section:
-    return Section("Training", list(_epochs(findings.study)))
+    return Section("Training", list(_epochs(findings)))
 
 
-def _epochs(study: Study) -> Iterator[Figure]:
+def _epochs(findings: Findings) -> Iterator[Figure]:
+    study = findings.study
+
     def draw(rows: pd.DataFrame) -> Any:
         figure, axes = panels(6, 3, 1.9, sharex=True, sharey="col")
         styles = line_styles(study, rows, "entry")
@@ -46,7 +47,10 @@ def _epochs(study: Study) -> Iterator[Figure]:
 
     if study.results.epochs.empty:
         return
-    trainings = study.labelled(study.results.epochs).groupby(["context", "variant"], sort=False)
+    epochs = study.setting_first(study.labelled(study.results.epochs))
+    if len(findings.detailed) < len(findings.comparisons):
+        epochs = epochs[epochs.context == findings.detailed[0].context.name]
+    trainings = epochs.groupby(["context", "variant"], sort=False)
     for position, (key, rows) in zip(range(_MOST_TRAININGS), trainings, strict=False):
         where = ", ".join(filter(None, key))
         caption = (
