@@ -10,7 +10,6 @@ import pandas as pd
 from qenc_cli.arrays import Array
 from qenc_cli.config.data import FileData, image_axes
 from qenc_cli.datasets import columns, dates, grouping, leaks, outliers, targets
-from qenc_cli.datasets.copies import with_copies_handled
 from qenc_cli.datasets.inference import Inference
 from qenc_cli.datasets.schema import UNSEEN, Column, ImageFormat, Schema, as_text, is_missing
 from qenc_cli.datasets.table import Table, counted, listing
@@ -90,7 +89,7 @@ class _Cleaning:
         self._describe(table, frame.iloc[:, features.positions])
         if test is not None:
             table = self._with_test_set(table, _trimmed(test), frame, features.positions, label)
-        return with_copies_handled(table, self._settings.duplicates)
+        return table
 
     @property
     def _are_images(self) -> bool:

@@ -13,6 +13,7 @@ from charset_normalizer import from_bytes
 from qenc_cli.config.data import FileData
 from qenc_cli.datasets import delimited, idx, image_layout, images, matrices, raw, workbooks
 from qenc_cli.datasets.cleaning import clean
+from qenc_cli.datasets.copies import with_copies_handled
 from qenc_cli.datasets.table import MAX_BYTES, Table, require_size
 from qenc_cli.errors import InputError
 
@@ -31,7 +32,10 @@ def read(settings: FileData) -> Table:
     frames = read_frames(settings.path, settings)
     if settings.test:
         frames = [frames[0], read_frames(settings.test, settings)[-1]]
-    return clean(frames, settings)
+    table = clean(frames, settings)
+    # They are as large as the table, and finding copies needs room too.
+    del frames
+    return with_copies_handled(table, settings.duplicates)
 
 
 def _read_folder(settings: FileData) -> Table:
