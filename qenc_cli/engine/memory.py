@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 # The rest is left to the system, and to the errors of estimates.
 _USABLE_SHARE = 0.85
 # Python with qenc's libraries loaded.
-PROCESS_BYTES = 3.5e8
+PROCESS_BYTES = 4e8
 
 
 def _cgroup_limits(root: Path) -> Iterator[int]:

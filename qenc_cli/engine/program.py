@@ -82,6 +82,12 @@ class Program:
         self._first_trained = fusion.first_trained
         self._stages = Stages(lowered, self.qubits) if self.qubits > _MAX_WIDE_QUBITS else None
 
+    @property
+    def seconds_a_state(self) -> float:
+        """Roughly, on one core of an ordinary server."""
+        passes = len(self._tables[0])
+        return 1e-9 * ((passes / 3 + 2) * self.size + 5 * passes + 20 * self._angles.size)
+
     def _spread(self, rows: int, copies: int, work: Callable[[Array, slice], None]) -> None:
         """Run `work` over the rows on several threads, each with room for `copies` states."""
         wide = rows > 1 and self.qubits <= _MAX_WIDE_QUBITS

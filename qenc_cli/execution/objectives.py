@@ -20,6 +20,8 @@ from qenc_cli.execution.questions import Request, Trainable
 from qenc_cli.execution.solvers import solver
 
 Slope = Callable[[Array], Array]
+# Up to here, the training rows' states are made once and kept.
+STATE_CACHE_BYTES = 4 * CHUNK_BYTES
 
 
 class Adjoint:
@@ -30,7 +32,7 @@ class Adjoint:
         self._values = values
         self._targets = targets
         self._row_bytes = 16 * self._solver.size
-        fits = len(values) * self._row_bytes <= 4 * CHUNK_BYTES
+        fits = len(values) * self._row_bytes <= STATE_CACHE_BYTES
         self._states = self._solver.encoded(values) if fits else None
 
     def of(self, learner: int) -> "Adjoint":

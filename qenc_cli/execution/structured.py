@@ -27,6 +27,7 @@ from qenc_cli.execution.statevector import Backward, Solver
 _NUMPY_PRODUCT = 4e-9
 _KERNEL_PRODUCT = 0.3e-9
 _CALL_A_QUBIT = 1e-4
+_CALL_A_TRAINED_GATE = 1.3e-4
 
 
 class StructuredSolver(Solver):
@@ -40,6 +41,11 @@ class StructuredSolver(Solver):
         return self._qubits * _CALL_A_QUBIT + rows * (
             self.row_seconds + columns * self.pair_seconds
         )
+
+    def step_seconds(self, trained_gates: int, rows: int) -> float:
+        """Of one gradient over so many rows. Few rows are mostly NumPy's calls for each gate."""
+        a_row = 50 * self.pair_seconds if self.pair_seconds else 8 * self.row_seconds
+        return trained_gates * _CALL_A_TRAINED_GATE + rows * a_row
 
 
 class _OverlapSolver(StructuredSolver):

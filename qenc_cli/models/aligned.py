@@ -1,6 +1,6 @@
 """A shallow model on a learned encoding, whose weights are trained first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,13 +14,14 @@ from qenc_cli.execution.layers import require_dense
 from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.execution.shift_rule import shift_points
 from qenc_cli.models.alignment import align, batch_rows
-from qenc_cli.models.base import Decision, Model, S, TrainingSet
+from qenc_cli.models.base import SECONDS_A_CALL, Decision, Model, S, TrainingSet
 from qenc_cli.models.network import at_epoch
 from qenc_cli.models.tasks import Folds
 from qenc_cli.models.trained import SECONDS_A_STEP
 
 # The ridge regression that stands for the model in epochs.csv.
 _PROBE_ROWS = 64
+_SECONDS_A_PAIR = 5e-9
 _PROBE_RIDGE = 0.3
 
 
@@ -74,20 +75,18 @@ class Aligned(Model[S]):
         scores = iter(self.shallow.cross_val_scores(encoded, single, variants, backend))
         return [np.sum([next(scores) for _ in its_folds], axis=0) for its_folds in folds]
 
-    def by_epoch(self, fit: Arrays, X: Array) -> Decision:
+    def by_epoch(self, fit: Arrays, X: Array) -> Iterator[Decision]:
         """Of ridge regression on the kernel, since fitting the model each epoch would be slow."""
         y = fit["probe_y"]
         targets = self.task.targets(y)
         mean = np.average(targets, axis=0, weights=self.sample_weight(y))
         ridge = np.diag(_PROBE_RIDGE / self.sample_weight(y))
         rows = np.vstack([fit["probe_X"], X])
-        epochs = []
         for epoch in range(len(fit[HISTORY])):
             values = self.values(at_epoch(fit, epoch), rows)
             gram = IDEAL.run([Request(self._kernel, values, values[: len(y)])])[0][..., 0]
             duals = np.linalg.solve(gram[: len(y)] + ridge, targets - mean)
-            epochs.append(gram[len(y) :] @ duals)
-        return self.task.decision(np.array(epochs) + mean)
+            yield self.task.decision((gram[len(y) :] @ duals + mean)[None])
 
     def require_trainable(self, n_train: int) -> None:
         require_dense(self._kernel)
@@ -105,10 +104,18 @@ class Aligned(Model[S]):
         total = epochs * n_train * a_row + self.shallow.training_circuits(n_train)[0]
         return -(-total // (epochs + 1)), epochs + 1
 
+    def requests_a_pass(self, n_train: int) -> int:
+        return -(-n_train // batch_rows(self.training, n_train))
+
     def fit_seconds(self, n_train: int, n_sets: int) -> float:
         batch = batch_rows(self.training, n_train)
         epoch = n_train / batch * SECONDS_A_STEP + 5 * IDEAL.seconds(self._kernel, n_train, batch)
         return self.training.epochs * epoch + self.shallow.fit_seconds(n_train, n_sets)
+
+    def watch_seconds(self, rows: int) -> float:
+        probes = min(rows, _PROBE_ROWS)
+        an_epoch = SECONDS_A_CALL + IDEAL.seconds(self._kernel, probes + rows, probes)
+        return (self.training.epochs + 1) * (an_epoch + rows * probes * _SECONDS_A_PAIR)
 
     def predict_seconds(self, rows: int, n_train: int, backend: Backend) -> float:
         return self.shallow.predict_seconds(rows, n_train, backend)

@@ -1,17 +1,19 @@
 """What every model does: fit, state its request, decode the answer, and know what that costs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.models import ModelSettings, Training
 from qenc_cli.encodings.base import Encoding
+from qenc_cli.engine.machine import CHUNK_BYTES
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.questions import Question, Request
 from qenc_cli.execution.solvers import state_size
+from qenc_cli.models.limits import MOST_ANSWERS
 from qenc_cli.models.tasks import Folds, LearningTask
 
 S = TypeVar("S", bound=ModelSettings)
@@ -107,9 +109,9 @@ class Model(ABC, Generic[S]):
         request = self.request(fit, X)
         return self.decode(fit, X if request is None else IDEAL.run([request])[0], None)
 
-    def by_epoch(self, fit: Arrays, X: Array) -> Decision | None:
-        """`predict` after each epoch, (epochs + 1, rows, classes), if it trains in epochs."""
-        return None
+    def by_epoch(self, fit: Arrays, X: Array) -> Iterator[Decision]:
+        """`predict` at the start and after each epoch, in blocks of (epochs, rows, classes)."""
+        return iter(())
 
     def require_trainable(self, n_train: int) -> None:
         """Raise an `InputError` if these are more training rows than it can take."""
@@ -126,6 +128,10 @@ class Model(ABC, Generic[S]):
         """On a device: the circuits of one pass over the rows, and how many passes."""
         return n_train * self.circuits_a_row(n_train), 1
 
+    def requests_a_pass(self, n_train: int) -> int:
+        """How many requests share the circuits of one such pass."""
+        return 1
+
     @abstractmethod
     def fit_seconds(self, n_train: int, n_sets: int) -> float:
         """Roughly how long one ideal fit takes on one core, when `n_sets` are fitted together."""
@@ -135,10 +141,22 @@ class Model(ABC, Generic[S]):
             return 0.0
         return backend.seconds(self.question, rows, self.circuits_a_row(n_train))
 
+    def watch_seconds(self, rows: int) -> float:
+        """Of `by_epoch` on so many rows."""
+        return 0.0
+
+    def seconds_a_feature(self, rows: int, n_train: int) -> float:
+        """What each feature adds to a baseline's fit and its prediction of so many rows."""
+        return 0.0
+
     def numbers_held(self, rows: int, n_train: int, n_answers: int) -> float:
         """Roughly how many floats it holds for so many rows, with `n_answers` for each at once."""
         if self.question is None:
             return 0.0
-        return rows * self.circuits_a_row(n_train) * (4 + n_answers) + 16 * state_size(
-            self.question
-        )
+        answers = rows * self.circuits_a_row(n_train)
+        size = 2 * state_size(self.question)
+        left = min(rows * size, 2 * CHUNK_BYTES // 8)
+        right = min(self.right_rows(n_train) * size, CHUNK_BYTES)
+        # Past the limit, answers come one block and one cell at a time.
+        held = answers * (2 + n_answers) if answers <= 2 * MOST_ANSWERS else 5 * MOST_ANSWERS
+        return held + left + right + 8 * size

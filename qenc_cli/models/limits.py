@@ -1,6 +1,8 @@
 """Limits on rows, which the report states too."""
 
 MAX_KERNEL_ROWS = 20_000
+# A simulator is asked about at most this many pairs of rows at a time when a trial is scored.
+MOST_ANSWERS = 1 << 23
 _BASELINE_CELLS = 4_000_000
 
 

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from qenc_cli.arrays import Array, Arrays
 from qenc_cli.config.models import Logistic
-from qenc_cli.models.base import Decision
+from qenc_cli.models.base import SECONDS_A_CALL, Decision
 from qenc_cli.models.heads import as_decision
 from qenc_cli.models.on_features import Examples, OnFeatures
 
@@ -15,6 +15,8 @@ _MOST_ITERATIONS = 500
 _MOST_WEIGHTS_FOR_NEWTON = 2000
 # Ten times scikit-learn's tolerance.
 _MOST_GRADIENT = 1e-3
+# For each training row, over all iterations.
+_SECONDS_A_WEIGHT = 5e-8
 
 
 class LogisticModel(OnFeatures[Logistic]):
@@ -37,6 +39,12 @@ class LogisticModel(OnFeatures[Logistic]):
     def decide(self, fit: Arrays, X: Array) -> Decision:
         scores = X @ fit["weights"][:, :-1].T + fit["weights"][:, -1]
         return scores, softmax(scores, axis=1)
+
+    def fit_seconds(self, n_train: int, n_sets: int) -> float:
+        return super().fit_seconds(n_train, n_sets) + 3 * SECONDS_A_CALL
+
+    def seconds_a_feature(self, rows: int, n_train: int) -> float:
+        return n_train * self.task.n_outputs * _SECONDS_A_WEIGHT
 
 
 def _is_at_minimum(model: LogisticRegression, X: Array, y: Array, sample_weight: Array) -> bool:

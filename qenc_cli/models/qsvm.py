@@ -9,13 +9,15 @@ import numpy as np
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.models import Qsvm, Training
 from qenc_cli.encodings.base import Encoding
+from qenc_cli.engine.machine import CHUNK_BYTES
 from qenc_cli.errors import InputError
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.outcomes import roughly_sampled
 from qenc_cli.execution.questions import Overlap, Request
+from qenc_cli.execution.solvers import state_size
 from qenc_cli.models import ridge, svc
-from qenc_cli.models.base import SECONDS_A_CALL, Decision, Model, TrainingSet, measure
+from qenc_cli.models.base import Decision, Model, TrainingSet, measure
 from qenc_cli.models.limits import MAX_KERNEL_ROWS
 from qenc_cli.models.svm import RbfRidge, RbfSvm
 from qenc_cli.models.tasks import Folds, LearningTask
@@ -25,6 +27,9 @@ class KernelMachine(Model[Qsvm]):
     """An SVM on the overlaps of encoded rows. Only support vectors are measured against."""
 
     question: Overlap
+    # For estimates: the typical share of support vectors, and the kernel's size with its copies.
+    support_share = svc.SUPPORT_SHARE
+    gram_copies = 1.6
 
     def __init__(
         self, settings: Qsvm, encoding: Encoding, training: Training, task: LearningTask
@@ -108,10 +113,28 @@ class KernelMachine(Model[Qsvm]):
 
     def fit_seconds(self, n_train: int, n_sets: int) -> float:
         states = IDEAL.seconds(self.question, n_train, n_train // 2)
-        return SECONDS_A_CALL + n_train**2 * svc.SECONDS_A_PAIR + states
+        return svc.fit_seconds(n_train, self.task.n_outputs) + states
+
+    def predict_seconds(self, rows: int, n_train: int, backend: Backend) -> float:
+        support = max(1, round(self.support_share * n_train))
+        decision = rows * svc.seconds_a_decision(support, self.task.n_outputs)
+        return backend.seconds(self.question, rows, support) + decision
+
+    def numbers_held(self, rows: int, n_train: int, n_answers: int) -> float:
+        """A measured kernel is also decomposed, and any is copied in part to be solved."""
+        is_measured = self.training.scenario != "ideal" or self.training.shots not in (
+            None,
+            "exact",
+        )
+        gram = n_train**2 * (5 if is_measured else self.gram_copies)
+        states = min(4 * n_train * state_size(self.question), 2 * CHUNK_BYTES)
+        return max(gram + states, super().numbers_held(rows, n_train, n_answers))
 
 
 class KernelRidge(KernelMachine):
+    support_share = 1.0
+    gram_copies = 2.0
+
     def solve(self, gram: Array, y: Array, c: float, calibrate: bool) -> Arrays:
         return ridge.fit(gram, y, c)
 

@@ -34,8 +34,6 @@ def learned_state(qubits: int, style: str, layers: int) -> QuantumCircuit:
 
 
 class QuClassi(TrainedModel[schema.QuClassi]):
-    # A step takes only an inner product with each row's state.
-    work_a_row = 0.05
     # With a learned encoding, each class's own loss would map all rows to one state.
     head = Shares(least=0.01)
 

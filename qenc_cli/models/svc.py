@@ -14,13 +14,23 @@ from sklearn.svm import _libsvm
 
 from qenc_cli.arrays import Array, Arrays
 
-SECONDS_A_PAIR = 2e-8
+# Of the training rows. It is nearer a tenth for easy data, and all of them for noise.
+SUPPORT_SHARE = 0.6
 _CALIBRATION_FOLDS = 3
 # libsvm may never settle on a kernel that is nearly constant.
 _MOST_ITERATIONS = 5_000_000
 # Up to here a column of duals for each pair of classes is small, and the quickest to apply.
 _FEW_CLASSES = 16
 _BLOCK_NUMBERS = 1 << 22
+
+
+def fit_seconds(n_train: int, classes: int) -> float:
+    """Roughly, on one core. Calibration decides each row once."""
+    return 2e-3 + n_train**2 * 3e-8 + n_train * seconds_a_decision(n_train, classes)
+
+
+def seconds_a_decision(n_support: int, classes: int) -> float:
+    return n_support * (2e-9 + classes * 1e-10) + classes**2 * 1e-8
 
 
 def positive_semidefinite(matrix: Array) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.models import Qsvm, Svm
 from qenc_cli.execution.backends.base import Backend
+from qenc_cli.execution.solvers import MULTIPLY_ADD
 from qenc_cli.models import ridge, svc
 from qenc_cli.models.base import Decision
 from qenc_cli.models.on_features import Examples, OnFeatures, squared_distances
@@ -12,6 +13,7 @@ from qenc_cli.models.on_features import Examples, OnFeatures, squared_distances
 # Up to here a Gram matrix from BLAS is quicker than libsvm's own kernel, and small enough.
 _MOST_FOR_GRAM = 4000
 _LANDMARKS = 1000
+_SECONDS_AN_ENTRY = 8e-9
 
 
 def rbf_width(X: Array) -> float:
@@ -40,11 +42,21 @@ class RbfSvm(OnFeatures[Svm | Qsvm]):
         return svc.decide(fit, rbf_kernel(X, fit["vectors"], fit["gamma"]))
 
     def fit_seconds(self, n_train: int, n_sets: int) -> float:
-        return super().fit_seconds(n_train, n_sets) + n_train**2 * svc.SECONDS_A_PAIR
+        return super().fit_seconds(n_train, n_sets) + svc.fit_seconds(n_train, self.task.n_outputs)
 
     def predict_seconds(self, rows: int, n_train: int, backend: Backend) -> float:
-        kernel = rows * n_train * svc.SECONDS_A_PAIR / 2
-        return super().predict_seconds(rows, n_train, backend) + kernel
+        support = round(svc.SUPPORT_SHARE * n_train)
+        a_row = support * _SECONDS_AN_ENTRY + svc.seconds_a_decision(support, self.task.n_outputs)
+        return super().predict_seconds(rows, n_train, backend) + rows * a_row
+
+    def seconds_a_feature(self, rows: int, n_train: int) -> float:
+        """libsvm computes its kernel without BLAS, and again for each fold of the calibration."""
+        slowness = 1 if n_train <= _MOST_FOR_GRAM else 10
+        return n_train * (slowness * n_train + svc.SUPPORT_SHARE * rows) * MULTIPLY_ADD
+
+    def numbers_held(self, rows: int, n_train: int, n_answers: int) -> float:
+        kernel = 2 * min(n_train, _MOST_FOR_GRAM) ** 2
+        return kernel + super().numbers_held(rows, n_train, n_answers)
 
 
 class RbfRidge(RbfSvm):

@@ -1,22 +1,23 @@
 """What the models with a trained circuit share: weights, fitted by one training loop."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.encodings.base import Encoding
+from qenc_cli.engine.machine import chunks
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.chain_layer import ChainLayer
 from qenc_cli.execution.layers import Layer, adjoint_layer, require_dense
-from qenc_cli.execution.objectives import Adjoint, Objective, Shifted, untied
+from qenc_cli.execution.objectives import STATE_CACHE_BYTES, Adjoint, Objective, Shifted, untied
 from qenc_cli.execution.perturbation import PerturbedLayer
 from qenc_cli.execution.questions import Overlap, Readout, Request
 from qenc_cli.execution.shift_rule import MeasuredLayer, shift_points
-from qenc_cli.execution.solvers import state_size
+from qenc_cli.execution.solvers import state_size, step_seconds
 from qenc_cli.models.base import Decision, Model, S, TrainingSet, measure
 from qenc_cli.models.heads import Head, Shares
 from qenc_cli.models.network import HEAD_HISTORY, Network, at_epoch, n_priors
@@ -25,6 +26,8 @@ from qenc_cli.models.tasks import Folds
 from qenc_cli.models.training import Learner, random_angles, train
 
 SECONDS_A_STEP = 1e-4
+_SECONDS_A_PROBABILITY = 4e-8
+_EPOCH_NUMBERS = 1 << 21
 
 
 class Refitted(Model[S]):
@@ -61,8 +64,6 @@ class TrainedModel(Refitted[S]):
     question: Overlap | Readout
     head: Head = Shares(1e-12)
     n_weights: int
-    # The share of preparing a row's state that each step spends on that row.
-    work_a_row = 1.0
 
     @abstractmethod
     def learners(self, y: Array) -> list[tuple[Array, Array]]:
@@ -140,29 +141,37 @@ class TrainedModel(Refitted[S]):
     def decode(self, fit: Arrays, answer: Array, shots: int | None) -> Decision:
         if self.head.size:
             return self.head.decide(answer[:, 0], fit[HEAD_HISTORY][-1])
-        classes = self.task.n_outputs
-        measured = answer.reshape(len(answer), -1, classes).clip(0)
+        return self._shares(answer.reshape(-1, self.task.n_outputs), shots)
+
+    def _shares(self, answer: Array, shots: int | None) -> Decision:
+        """From what was measured for each class, on the last axis."""
+        measured = answer.clip(0)
         # An estimate of zero means "too small to see", and must not cost an infinite loss. This
         # lifts it to the resolution, keeps the order, and leaves well-measured values alone.
         floor = self.resolution(shots) or 1e-15
-        lifted = measured + floor * np.exp(-measured / floor)
-        probabilities = lifted / lifted.sum(axis=2, keepdims=True)
+        is_small = measured < 50 * floor
+        lifted = measured.copy(order="K")
+        lifted[is_small] += floor * np.exp(-measured[is_small] / floor)
+        probabilities = lifted / lifted.sum(axis=-1, keepdims=True)
         # Scaled, so that tiny fidelities of wide circuits are not taken for a tie.
-        scores = measured / np.maximum(measured.max(axis=2, keepdims=True), 1e-9)
-        return scores.reshape(-1, classes), probabilities.reshape(-1, classes)
-
-    def by_epoch(self, fit: Arrays, X: Array) -> Decision:
-        if self._is_network:
-            epochs = [self.predict(at_epoch(fit, e), X) for e in range(len(fit["history"]))]
-            scores, probabilities = map(np.array, zip(*epochs, strict=True))
-            return scores, probabilities
-        weights = fit["history"].reshape(-1, self.n_weights)
-        answer = IDEAL.run([Request(self.question, self.values(fit, X), weights)])[0]
-        scores, probabilities = (
-            part.reshape(len(X), -1, self.task.n_outputs).swapaxes(0, 1)
-            for part in self.decode(fit, answer, None)
-        )
+        scores = measured / np.maximum(measured.max(axis=-1, keepdims=True), 1e-9)
         return scores, probabilities
+
+    def by_epoch(self, fit: Arrays, X: Array) -> Iterator[Decision]:
+        history = fit["history"]
+        if self._is_network:
+            for epoch in range(len(history)):
+                scores, probabilities = self.predict(at_epoch(fit, epoch), X)
+                yield scores[None], probabilities[None]
+            return
+        values = self.values(fit, X)
+        classes = self.task.n_outputs
+        for epochs in chunks(len(history), 8 * len(X) * classes, 8 * _EPOCH_NUMBERS):
+            weights = history[epochs].reshape(-1, self.n_weights)
+            answer = IDEAL.run([Request(self.question, values, weights)])[0]
+            # Class by class in memory, as NumPy is slow to reduce a short, contiguous axis.
+            by_class = answer.reshape(len(X), -1, classes).T.copy()
+            yield self._shares(by_class.transpose(1, 2, 0), None)
 
     def training_circuits(self, n_train: int) -> tuple[int, int]:
         is_spsa = self.training.optimizer == "spsa"
@@ -172,17 +181,39 @@ class TrainedModel(Refitted[S]):
         points = 2 if is_spsa else 2 * untied(self.question)[1].size + 1
         return points * n_train, self.training.epochs
 
+    def _batch(self, n_train: int) -> tuple[int, int]:
+        """The rows of one learner, and how many of them a step takes."""
+        rows = n_train if self._is_network else max(1, n_train // self.right_rows(n_train))
+        return rows, self.training.batch(rows)
+
+    def requests_a_pass(self, n_train: int) -> int:
+        return -(-n_train // self._batch(n_train)[1])
+
     def fit_seconds(self, n_train: int, n_sets: int) -> float:
         training = self.training
-        passes = 4 if training.optimizer in ("adam", "sgd") else 2 * self.n_weights
-        # Training sets share each step's overhead.
-        a_step = SECONDS_A_STEP + 3 * IDEAL.seconds(self.question, 0, 0)
-        overhead = n_train / training.batch(n_train) * a_step * passes / 4 / n_sets
-        share = 1 if self._is_network else self.work_a_row
-        states = IDEAL.seconds(self.question, n_train, 0) * share
-        states *= n_priors(self.encoding, n_train)
-        return training.epochs * (overhead + (passes + 2) * states)
+        vectors = self.right_rows(n_train)
+        rows, batch = self._batch(n_train)
+        # Training sets share what a step takes with no rows.
+        a_step = SECONDS_A_STEP + step_seconds(self.question, n_sets * vectors, batch)
+        a_row = IDEAL.seconds(self.question, 1, 0) - IDEAL.seconds(self.question, 0, 0)
+        if self._is_network:
+            a_step += 2 * SECONDS_A_STEP + n_sets * batch * 4 * a_row
+        elif 16 * n_sets * n_train * state_size(self.question) > STATE_CACHE_BYTES:
+            a_step += n_sets * vectors * batch * a_row
+        passes = {"adam": 1, "sgd": 1, "spsa": 0.5}.get(training.optimizer, self.n_weights / 2)
+        steps = training.epochs * -(-rows // batch) * n_priors(self.encoding, n_train)
+        return steps * passes * a_step / n_sets + n_train * a_row
+
+    def watch_seconds(self, rows: int) -> float:
+        epochs = self.training.epochs + 1
+        vectors = self.right_rows(1)
+        metrics = epochs * rows * self.task.n_outputs * _SECONDS_A_PROBABILITY
+        if self._is_network:
+            return metrics + epochs * IDEAL.seconds(self.question, rows, vectors)
+        return metrics + IDEAL.seconds(self.question, rows, vectors * epochs)
 
     def numbers_held(self, rows: int, n_train: int, n_answers: int) -> float:
-        epochs = 5 * rows * self.task.n_outputs * (self.training.epochs + 1)
-        return super().numbers_held(rows, n_train, n_answers) + epochs
+        an_epoch = rows * self.task.n_outputs
+        epochs = 8 * max(an_epoch, min(_EPOCH_NUMBERS, an_epoch * (self.training.epochs + 1)))
+        states = min(16 * n_train * state_size(self.question), STATE_CACHE_BYTES) / 8
+        return max(states, super().numbers_held(rows, n_train, n_answers) + epochs)

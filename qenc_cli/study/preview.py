@@ -7,6 +7,7 @@ from qenc_cli.engine.memory import PROCESS_BYTES
 from qenc_cli.execution.budget import Bill
 from qenc_cli.study.estimate import LONG_SECONDS
 from qenc_cli.study.hardware import forecast_bill
+from qenc_cli.study.plan.costs import reading_seconds
 from qenc_cli.study.plan.workload import estimate, workloads
 from qenc_cli.study.runner import unfinished
 from qenc_cli.study.workspace import Options, Workspace
@@ -43,13 +44,14 @@ def preview(config: Config, options: Options) -> Preview:
     loads = workloads(store, groups, workspace.devices)
     work = estimate(loads)
     workers = work.workers(workspace.cores)
+    reading = {group.setup.table: reading_seconds(group.setup) for group in groups}
     all_trials = sum(len(group.seeds) for group in grid.groups)
     all_scores = sum(len(group.cells_of(seed)) for group in grid.groups for seed in group.seeds)
     return Preview(
         {name: list(values) for name, values in axes.items() if values},
         (all_trials - sum(len(load.seeds) for load in loads), all_trials),
         (all_scores - sum(len(load.due) for load in loads), all_scores),
-        _START_SECONDS * bool(groups) + work.seconds / workers,
+        _START_SECONDS * bool(groups) + sum(reading.values()) + work.seconds / workers,
         workers * (PROCESS_BYTES + work.bytes),
         workers,
         work.advice if work.seconds / workers > LONG_SECONDS else "",

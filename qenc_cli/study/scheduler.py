@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from qenc_cli.execution.devices import Devices
 from qenc_cli.store.records import Record
-from qenc_cli.study.plan.costs import Cost
+from qenc_cli.study.plan.costs import MOST_SEEDS, Cost
 from qenc_cli.study.plan.pending import Failures, due_scores, unfitted
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 from qenc_cli.study.plan.workload import Workload, estimate
@@ -15,57 +14,52 @@ from qenc_cli.study.trials import fitting, scoring
 from qenc_cli.study.workspace import Workspace
 from qenc_cli.workers.tasks import Failure, Task
 
-# A task is about this long, so that little is lost to a kill and workers finish together.
-_TASK_SECONDS = 1.0
-_TASK_BYTES = 3e8
-_MOST_SEEDS = 64
-
 
 @dataclass(frozen=True)
 class _Fits:
     """`items` are seeds, each with no cell."""
 
     stage: ClassVar[str] = "Training"
-    group: TrialGroup
+    cost: Cost
     items: Sequence[tuple[int, None]]
 
-    def task(self, devices: Devices) -> Task:
+    def task(self) -> Task:
         seeds = [seed for seed, _ in self.items]
-        arguments = (self.group, seeds, self.group.training_cell.backend(devices))
-        seconds = len(seeds) * Cost(self.group, devices).fit_seconds
-        return Task(fitting.fit, self.group.setup.table, arguments, seconds, self)
+        arguments = (
+            self.cost.group,
+            seeds,
+            self.cost.group.training_cell.backend(self.cost.devices),
+        )
+        seconds = self.cost.fit_seconds(len(seeds))
+        return Task(fitting.fit, self.cost.group.setup.table, arguments, seconds, self)
 
     def singly(self) -> list["_Fits"]:
         return [replace(self, items=[item]) for item in self.items]
 
     def new_fits(self, records: dict[str, Record]) -> dict[int, Record]:
-        return {seed: records[self.group.fit_key(seed)] for seed, _ in self.items}
+        return {seed: records[self.cost.group.fit_key(seed)] for seed, _ in self.items}
 
 
 @dataclass(frozen=True)
 class _Scores:
     stage: ClassVar[str] = "Scoring"
-    group: TrialGroup
+    cost: Cost
     items: Sequence[tuple[int, Cell]]
     fits: dict[int, Record]
 
-    def task(self, devices: Devices) -> Task:
+    def task(self) -> Task:
         fits = {seed: self.fits[seed] for seed, _ in self.items}
         cells = dict.fromkeys(cell for _, cell in self.items)
-        backends = {cell.key: cell.backend(devices) for cell in cells}
-        arguments = (self.group, fits, self.items, backends)
-        seconds = Cost(self.group, devices).seconds([], self.items)
-        return Task(scoring.score, self.group.setup.table, arguments, seconds, self)
+        backends = {cell.key: cell.backend(self.cost.devices) for cell in cells}
+        arguments = (self.cost.group, fits, self.items, backends)
+        seconds = self.cost.seconds([], self.items)
+        return Task(scoring.score, self.cost.group.setup.table, arguments, seconds, self)
 
     def singly(self) -> list["_Scores"]:
         return [replace(self, items=[item]) for item in self.items]
 
     def new_fits(self, records: dict[str, Record]) -> dict[int, Record]:
         return {}
-
-
-def _batch_size(cost: Cost, seconds: float) -> int:
-    return max(1, min(_MOST_SEEDS, int(_TASK_SECONDS / seconds), int(_TASK_BYTES / cost.bytes)))
 
 
 class Scheduler:
@@ -93,10 +87,10 @@ class Scheduler:
         if not plan:
             return
         with self._workspace.workers(estimate(plan)) as workers:
-            tasks = (batch.task(self._devices) for batch in self._batches(plan))
+            tasks = (batch.task() for batch in self._batches(plan))
             for task, result in workers.finished(tasks):
                 for batch in self._finish(task.about, result):
-                    workers.add(batch.task(self._devices), urgent=True)
+                    workers.add(batch.task(), urgent=True)
                 after_storing()
 
     def _unfitted(self, group: TrialGroup) -> list[int]:
@@ -120,27 +114,23 @@ class Scheduler:
             waiting = set(seeds)
             stored = [seed for seed in self._fitted(group) if seed not in waiting]
             ready = list(dict.fromkeys(seed for seed, _ in self._due(group, stored)))
-            for start in range(0, len(ready), _MOST_SEEDS):
-                some = ready[start : start + _MOST_SEEDS]
+            for start in range(0, len(ready), MOST_SEEDS):
+                some = ready[start : start + MOST_SEEDS]
                 fits = {seed: fit for seed in some if (fit := self._store.get(group.fit_key(seed)))}
-                yield from self._score_batches(group, fits)
-            size = _batch_size(load.cost, load.cost.fit_seconds)
-            # Evenly, and no smaller than pays for the Python overhead of each training step.
-            size = -(-len(seeds) // max(1, len(seeds) // size)) or 1
-            for start in range(0, len(seeds), size):
-                yield _Fits(group, [(seed, None) for seed in seeds[start : start + size]])
+                yield from self._score_batches(load.cost, fits)
+            for batch in load.cost.fit_batches(seeds) if seeds else ():
+                yield _Fits(load.cost, [(seed, None) for seed in batch])
 
-    def _score_batches(self, group: TrialGroup, fits: dict[int, Record]) -> Iterator[_Scores]:
+    def _score_batches(self, cost: Cost, fits: dict[int, Record]) -> Iterator[_Scores]:
         """Cells with the same circuits go together, to share the simulation of their rows."""
-        cost = Cost(group, self._devices)
         alike: dict[object, list[tuple[int, Cell]]] = defaultdict(list)
-        for seed, cell in self._due(group, list(fits)):
+        for seed, cell in self._due(cost.group, list(fits)):
             alike[cell.device, getattr(cell.scenario, "sequence", None)].append((seed, cell))
         for due in alike.values():
             cells = len({cell for _, cell in due})
-            size = _batch_size(cost, cost.score_seconds(due[0][1])) * cells
+            size = cost.score_batch_size(due[0][1]) * cells
             for start in range(0, len(due), size):
-                yield _Scores(group, due[start : start + size], fits)
+                yield _Scores(cost, due[start : start + size], fits)
 
     def _finish(
         self, batch: _Fits | _Scores, result: dict[str, Record] | Failure
@@ -153,7 +143,7 @@ class Scheduler:
         self._workspace.progress.advance(batch.stage, len(batch.items))
         if isinstance(result, Failure):
             seed, cell = batch.items[0]
-            self._failures.add(batch.group, seed, cell, result.cause)
+            self._failures.add(batch.cost.group, seed, cell, result.cause)
             return
         self._store.put_missing(result)
-        yield from self._score_batches(batch.group, batch.new_fits(result))
+        yield from self._score_batches(batch.cost, batch.new_fits(result))

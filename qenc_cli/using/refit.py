@@ -105,9 +105,9 @@ def refit(
         )
     original = results.record(trial)
     cost, rows = _largest(workspace, group, original)
-    if most_seconds is not None and cost.fit_seconds > most_seconds:
+    if most_seconds is not None and cost.fit_seconds(1) > most_seconds:
         return None
-    if cost.fit_seconds > 10:
+    if cost.fit_seconds(1) > 10:
         say(f"Refitting on {rows}. This is done once.")
     group = cost.group
     table = workspace.sources.table(group.setup.table)

@@ -149,7 +149,7 @@ def test_each_model_learns_from_shots_alike_alone_and_beside_another_seed(name, 
     beside = built.fit([blobs(60, seed=1), data], backend)[1]
     for key, array in alone.items():
         np.testing.assert_allclose(beside[key], array, atol=1e-9)
-    probabilities = built.by_epoch(alone, data.X)[1]
+    probabilities = np.concatenate([block for _, block in built.by_epoch(alone, data.X)])
     losses = -np.log(probabilities[:, np.arange(45), data.y]).mean(axis=1)
     assert len(losses) == 9 and losses[-1] < 0.8 * losses[0]
 

@@ -13,10 +13,11 @@ from qenc_cli.cli import terminal
 from qenc_cli.config.loading import load
 from qenc_cli.engine import memory
 from qenc_cli.search.runner import search
+from qenc_cli.study.plan.costs import Cost
 from qenc_cli.study.preview import preview
 from qenc_cli.study.progress import Progress
 from qenc_cli.study.runner import run_study
-from qenc_cli.study.workspace import Options
+from qenc_cli.study.workspace import Options, Workspace
 from qenc_cli.workers import cluster, pool
 
 SMALL = {
@@ -132,3 +133,23 @@ def test_a_run_ends_with_its_results_when_all_dask_workers_have_gone(monkeypatch
             run_study(load(SMALL | {"seeds": 3, "pca": [2, 3, 4]}), options)
     assert "All Dask workers have gone" in heard.text
     assert len(pd.read_csv("study/scores.csv"))
+
+
+@pytest.mark.parametrize("model", ["qsvm", "quclassi"])
+def test_scoring_and_watching_in_blocks_change_no_result(model, monkeypatch):
+    config = SMALL | {"model": model, "scenario": ["ideal", "noisy"], "baselines": False}
+    config |= {"device": {"name": "depolarizing", "p": 0.05}, "training": {"epochs": 4}}
+    whole = qenc_cli.run(config, "whole", jobs=1)
+    monkeypatch.setattr("qenc_cli.study.trials.scoring.MOST_ANSWERS", 100)
+    monkeypatch.setattr("qenc_cli.models.trained._EPOCH_NUMBERS", 700)
+    in_blocks = qenc_cli.run(config, "blocks", jobs=1)
+    pd.testing.assert_frame_equal(in_blocks.scores, whole.scores, atol=1e-9)
+    pd.testing.assert_frame_equal(in_blocks.epochs, whole.epochs, atol=1e-9)
+
+
+def test_seeds_are_fitted_together_where_a_step_is_mostly_overhead():
+    config = load({"dataset": "digits", "pca": 40, "encoding": "angle", "baselines": False})
+    workspace = Workspace(config, Options())
+    cost = Cost(workspace.grid().groups[0], workspace.devices)
+    assert cost.fit_seconds(1) > 1
+    assert len(cost.fit_batches(range(10))) <= 3

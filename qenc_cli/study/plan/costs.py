@@ -10,27 +10,55 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from qenc_cli.config.data import FileData
 from qenc_cli.config.recipe import Candidate, Recipe
-from qenc_cli.execution.backends.ideal import MULTIPLY_ADD
+from qenc_cli.config.scenarios import Chip
+from qenc_cli.execution.backends.ideal import IDEAL, MULTIPLY_ADD
 from qenc_cli.execution.devices import Devices
 from qenc_cli.models import tuning
-from qenc_cli.models.base import SECONDS_A_CALL, Model
+from qenc_cli.models.base import Model
 from qenc_cli.models.limits import baseline_rows
 from qenc_cli.models.registry import build_model
 from qenc_cli.study.plan.sources import DataSetup
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 
-_LONGEST_PCA = 0.03
+# In seconds, on one core of an ordinary server.
+_A_RECORD = 1.2e-3
+_A_REQUEST = 1.5e-3
+_AN_EPOCHS_LINES = 5e-5
+_A_SCORED_PROBABILITY = 2.5e-7
+_A_DRAWN_QUBIT = 5e-3
+_A_TRANSPILED_QUBIT = 0.02
+# A task is about this long, so that little is lost to a kill and workers finish together.
+_TASK_SECONDS = 1.0
+_TASK_BYTES = 3e8
+MOST_SEEDS = 64
+# Row numbers, labels and their sorting, for splits and scores.
+_BYTES_A_ROW = 120
+
+
+def _all_rows(setup: DataSetup) -> int:
+    summary = setup.summary
+    return summary.drawn_from + summary.fixed_test * sum(summary.test)
 
 
 def data_bytes(setup: DataSetup) -> float:
     """Of the table and its preparation, which all trials in a worker share."""
-    return 9 * setup.summary.pca_rows[setup.pca.fit_on] * setup.summary.features
+    summary = setup.summary
+    is_bytes = summary.pixels and not isinstance(setup.data, FileData)
+    table = _all_rows(setup) * (_BYTES_A_ROW + summary.features * (1 if is_bytes else 8))
+    return table + 2 * 8 * summary.pca_rows[setup.pca.fit_on] * summary.features
+
+
+def reading_seconds(setup: DataSetup) -> float:
+    """Of the user's file. A built-in data set takes no time to speak of."""
+    a_row = 2e-6 + 2.5e-7 * setup.summary.features
+    return _all_rows(setup) * a_row if isinstance(setup.data, FileData) else 0.0
 
 
 @dataclass(frozen=True)
 class Cost:
-    """For one seed."""
+    """For one seed, unless a method takes several."""
 
     group: TrialGroup
     devices: Devices
@@ -70,40 +98,101 @@ class Cost:
     def scoring_circuits(self, cell: Cell) -> int:
         return self._scored_rows(cell) * self.model.circuits_a_row(self.n_train)
 
+    @property
+    def _rows(self) -> int:
+        summary = self.group.setup.summary
+        return sum(summary.train) + sum(summary.test)
+
     def score_seconds(self, cell: Cell) -> float:
         backend = cell.backend(self.devices)
         rows = self._scored_rows(cell)
-        return SECONDS_A_CALL + self.model.predict_seconds(rows, self.n_train, backend)
+        seconds = self.model.predict_seconds(rows, self.n_train, backend)
+        if self.model.question and not backend.is_exact:
+            # Every score is also set beside the ideal answer.
+            seconds += self.model.predict_seconds(rows, self.n_train, IDEAL)
+        return 2 * _A_RECORD + seconds + rows * self.model.task.n_outputs * _A_SCORED_PROBABILITY
+
+    def _illustration_seconds(self, cell: Cell) -> float:
+        if (question := self.model.question) is None:
+            return 0.0
+        is_on_chip = isinstance(cell.device, Chip)
+        drawing = question.width * (_A_DRAWN_QUBIT + is_on_chip * _A_TRANSPILED_QUBIT)
+        return drawing + IDEAL.seconds(question, self.n_train, 0)
+
+    @property
+    def _preparation_seconds(self) -> float:
+        """Groups mostly find it done by another, unless it is too large to keep."""
+        setup = self.group.setup
+        columns = setup.summary.features
+        fitted = setup.summary.pca_rows[setup.pca.fit_on]
+        pca = 4 * fitted * columns * min(fitted, columns) * MULTIPLY_ADD
+        seconds = pca + _all_rows(setup) * 5e-7 + self._rows * columns * 2e-8
+        return seconds / 3 / (1 if setup.varies else len(self.group.seeds))
+
+    def _training_seconds(self, n_sets: int) -> float:
+        """Of one seed's ideal fits, tuning's included, if `n_sets` seeds are fitted together."""
+        group = self.group
+        seconds = self.model.fit_seconds(self.n_train, n_sets)
+        if group.space and group.tune:
+            folds = group.tune.folds
+            judge = tuning.judge(self.model, group.tune)
+            a_fold = judge.fit_seconds(self.n_train * (folds - 1) // folds, n_sets * folds)
+            seconds += group.space.size * folds * a_fold
+        return seconds
 
     @cached_property
-    def fit_seconds(self) -> float:
+    def _shared_seconds(self) -> float:
+        """What a task of fits takes however few its seeds: the Python of each training step."""
+        return max(0.0, 2 * (self._training_seconds(1) - self._training_seconds(2)))
+
+    @cached_property
+    def _seconds_a_seed(self) -> float:
         group = self.group
+        model = self.model
         rows = self.n_train
-        a_fit = self.model.fit_seconds(rows, len(group.seeds))
-        seconds = 2 * (SECONDS_A_CALL + a_fit)
-        if group.space and group.tune:
-            judge = tuning.judge(self.model, group.tune)
-            a_candidate = (group.tune.folds - 1) * judge.fit_seconds(rows, len(group.seeds))
-            seconds += group.space.size * a_candidate
-        if group.setup.varies:
-            columns = group.setup.summary.features
-            seconds += min(_LONGEST_PCA, 16 * rows * columns * min(rows, columns) * MULTIPLY_ADD)
+        seconds = self._training_seconds(1) - self._shared_seconds + self._preparation_seconds
+        seconds += 2 * _A_RECORD
+        if watching := model.watch_seconds(self._rows):
+            seconds += watching + model.training.epochs * _AN_EPOCHS_LINES
+        if model.question is None:
+            return seconds + group.setup.features * model.seconds_a_feature(self._rows, rows)
         backend = group.training_cell.backend(self.devices)
-        if self.model.question and not backend.is_exact:
-            circuits, passes = self.model.training_circuits(rows)
-            seconds += passes * backend.seconds(self.model.question, rows, circuits // rows)
+        if not backend.is_exact:
+            circuits, passes = model.training_circuits(rows)
+            requests = model.requests_a_pass(rows)
+            a_request = backend.seconds(model.question, -(-rows // requests), circuits // rows)
+            seconds += passes * requests * (_A_REQUEST + a_request)
         return seconds
+
+    def _batch_size(self, wanted: float) -> int:
+        return max(1, min(MOST_SEEDS, int(wanted), int(_TASK_BYTES / self.bytes)))
+
+    def fit_batches(self, seeds: Sequence[int]) -> list[Sequence[int]]:
+        """Of even sizes, and large enough that what their seeds share is not most of the work."""
+        size = self._batch_size(max(_TASK_SECONDS, 2 * self._shared_seconds) / self._seconds_a_seed)
+        size = -(-len(seeds) // max(1, len(seeds) // size)) or 1
+        return [seeds[start : start + size] for start in range(0, len(seeds), size)]
+
+    def score_batch_size(self, cell: Cell) -> int:
+        """How many seeds one task scores in this cell."""
+        return self._batch_size(_TASK_SECONDS / self.score_seconds(cell))
+
+    def fit_seconds(self, n_seeds: int) -> float:
+        """Of one task that fits so many seeds."""
+        return self._shared_seconds + n_seeds * self._seconds_a_seed
 
     def seconds(self, seeds: Sequence[int], due: Sequence[tuple[int, Cell]]) -> float:
         """Of fitting these seeds, and of these scores."""
         cells = Counter(cell for _, cell in due)
-        scoring = sum(count * self.score_seconds(cell) for cell, count in cells.items())
-        return scoring + (len(seeds) * self.fit_seconds if seeds else 0)
+        seconds = sum(count * self.score_seconds(cell) for cell, count in cells.items())
+        shown = (cell for seed, cell in due if seed == self.group.illustrated_seed(cell))
+        seconds += sum(map(self._illustration_seconds, shown))
+        batches = self.fit_batches(seeds) if seeds else []
+        return seconds + sum(self.fit_seconds(len(batch)) for batch in batches)
 
-    @property
+    @cached_property
     def bytes(self) -> float:
-        """Beyond the interpreter and the engine's fixed blocks."""
+        """Beyond the interpreter and the data."""
         setup = self.group.setup
-        rows = sum(setup.summary.train) + sum(setup.summary.test)
-        held = self.model.numbers_held(rows, self.n_train, len(self.group.cells))
-        return 8 * (2 * rows * setup.features + held)
+        held = self.model.numbers_held(self._rows, self.n_train, len(self.group.cells))
+        return 8 * (self._rows * (3 * setup.features + 5 * setup.task.n_outputs) + held)

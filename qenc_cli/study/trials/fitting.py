@@ -79,6 +79,7 @@ def fit(
         train = data.training_set(seed, choice.candidate)
         alike[group.recipe.changed(choice.candidate), train.X.shape[1]].append(train)
     records = {}
+    schema = table.schema.to_json()
     for (recipe, width), training_sets in alike.items():
         model = build_model(recipe, width, task)
         for train, arrays in zip(training_sets, model.fit(training_sets, backend), strict=True):
@@ -87,7 +88,7 @@ def fit(
             setup = group.setup.with_features(choice.candidate)
             prepared = setup.prepared(table, seed)
             key = digest("preparation", setup.key, seed if setup.varies else None)
-            records[key] = Record({"schema": table.schema.to_json()}, prepared.fitted)
+            records[key] = Record({"schema": schema}, prepared.fitted)
             facts = {
                 "tuned": choice.candidate,
                 f"validation_{task.score_name}": choice.score if choice.tried else None,
@@ -105,12 +106,12 @@ def fit(
 
 def _epochs(model: Model[Any], arrays: Arrays, prepared: Prepared, seed: int) -> dict[str, Any]:
     """Ideal and exact wherever the training ran: watching it must cost no QPU time."""
-    by_split = {}
+    by_split: dict[str, dict[str, list[float]]] = {}
     for split, X in prepared.x.items():
-        if decisions := model.by_epoch(arrays, X):
-            scores, probabilities = decisions
-            predicted = model.task.predict(scores, stream(seed, "ties"))
-            predicted = in_label_units(prepared.fitted, predicted)
+        ties = stream(seed, "ties")
+        for scores, probabilities in model.by_epoch(arrays, X):
+            predicted = in_label_units(prepared.fitted, model.task.predict(scores, ties))
             metrics = model.task.epoch_metrics(prepared.labels[split], predicted, probabilities)
-            by_split[split] = {name: values.tolist() for name, values in metrics.items()}
+            for name, values in metrics.items():
+                by_split.setdefault(split, {}).setdefault(name, []).extend(values.tolist())
     return by_split

@@ -1,9 +1,9 @@
 """Scoring fitted trials: state the requests, have the backends run them together, decode."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,26 @@ from qenc_cli.arrays import Array, prefixed, stream
 from qenc_cli.config.keys import PLACEMENT, identity
 from qenc_cli.datasets.labels import in_label_units
 from qenc_cli.datasets.table import Table
+from qenc_cli.engine.machine import chunks
 from qenc_cli.execution import resources
 from qenc_cli.execution.backends.base import Answer, Backend, JobFailed, execute_together
 from qenc_cli.execution.backends.ideal import IDEAL
 from qenc_cli.execution.questions import Request
+from qenc_cli.models.limits import MOST_ANSWERS
 from qenc_cli.results.stored_model import model_of
 from qenc_cli.store.records import Record, digest
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 from qenc_cli.study.trials.illustrations import illustration
+
+
+class _Block(NamedTuple):
+    """What is kept of the answer about some rows."""
+
+    scores: Array
+    probabilities: Array
+    ideal_scores: Array
+    means: dict[str, float]
+    provenance: dict[str, Any]
 
 
 class SplitScorer:
@@ -61,31 +73,66 @@ class SplitScorer:
         purpose = digest(recipe.encoding.name, recipe.model.name, where, cell.shots)
         return replace(self._request, rng=stream(self._seed, self.split, purpose))
 
-    def _predict(self, values: Array, shots: int | None) -> tuple[Array, Array]:
-        scores, probabilities = self._model.decode(self._fit, values, shots)
-        predicted = self._model.task.predict(scores, stream(self._seed, "ties"))
-        return in_label_units(self._preparation, predicted), probabilities
+    def _predict(self, scores: Sequence[Array]) -> Array:
+        predicted = self._model.task.predict(np.concatenate(scores), stream(self._seed, "ties"))
+        return in_label_units(self._preparation, predicted)
+
+    def _ideal(self, rows: slice) -> tuple[Array, Array]:
+        """The exact answer about these rows, and the scores that follow from it."""
+        assert self._request is not None
+        values = IDEAL.run([replace(self._request, left=self._request.left[rows])])[0]
+        return values, self._model.decode(self._fit, values, None)[0]
 
     @cached_property
-    def _ideal(self) -> tuple[Array, Array]:
-        assert self._request is not None
-        values = IDEAL.run([self._request])[0]
-        return values, self._predict(values, None)[0]
+    def _whole_ideal(self) -> tuple[Array, Array]:
+        return self._ideal(slice(None))
 
-    def score(self, backend: Backend, answer: Answer | None) -> Record:
-        """A baseline has no answer."""
-        predicted, probabilities = self._predict(
-            answer.values if answer else self._X, backend.shots
+    def _decoded(self, backend: Backend, answers: Iterable[Answer]) -> Iterator[_Block]:
+        assert self._request is not None
+        rows = slice(0, 0)
+        for answer in answers:
+            if answer.failure:
+                raise JobFailed(answer.failure)
+            values = answer.values
+            rows = slice(rows.stop, rows.stop + len(values))
+            scores, probabilities = self._model.decode(self._fit, values, backend.shots)
+            if backend.is_exact:
+                exact, ideal_scores = values, scores
+            else:
+                is_whole = len(values) == len(self._y)
+                exact, ideal_scores = self._whole_ideal if is_whole else self._ideal(rows)
+            deviations = values - exact
+            means = {"deviation": float(np.abs(deviations, out=deviations).mean())}
+            means |= self._request.question.summary(values)
+            yield _Block(scores, probabilities, ideal_scores, means, answer.provenance)
+
+    def _circuit_facts(
+        self, backend: Backend, blocks: Sequence[_Block], predicted: Array
+    ) -> dict[str, Any]:
+        assert self._request is not None
+        ideal = self._predict([block.ideal_scores for block in blocks])
+        facts: dict[str, Any] = {"changed": self._model.task.changes(self._y, predicted, ideal)}
+        for name in blocks[0].means:
+            facts[name] = sum(len(b.scores) / len(self._y) * b.means[name] for b in blocks)
+        facts |= max(
+            (block.provenance for block in blocks), key=lambda p: p.get("simulation_error", 0)
         )
+        facts |= resources.of_a_row(self._request, backend, self._seed)
+        return facts | ({"placement": PLACEMENT} if backend.calibration else {})
+
+    def score(self, backend: Backend, answers: Iterable[Answer]) -> Record:
+        """`answers` are about one block of rows after another. A baseline has none."""
+        if self._request is None:
+            scores, probabilities = self._model.decode(self._fit, self._X, backend.shots)
+            predicted = self._predict([scores])
+            of_circuits = {}
+        else:
+            blocks = list(self._decoded(backend, answers))
+            probabilities = np.concatenate([block.probabilities for block in blocks])
+            predicted = self._predict([block.scores for block in blocks])
+            of_circuits = self._circuit_facts(backend, blocks, predicted)
         facts: dict[str, Any] = {"samples": len(self._y)}
-        facts |= self._model.task.metrics(self._y, predicted, probabilities)
-        if answer and self._request:
-            exact, expected = (answer.values, predicted) if backend.is_exact else self._ideal
-            facts["changed"] = self._model.task.changes(self._y, predicted, expected)
-            facts["deviation"] = float(abs(answer.values - exact).mean())
-            facts |= self._request.question.summary(answer.values) | answer.provenance
-            facts |= resources.of_a_row(self._request, backend, self._seed)
-            facts |= {"placement": PLACEMENT} if backend.calibration else {}
+        facts |= self._model.task.metrics(self._y, predicted, probabilities) | of_circuits
         arrays = {
             "rows": np.column_stack([self._rows, self._y, predicted]).astype(
                 self._model.task.dtype
@@ -114,17 +161,30 @@ class Evaluation:
         return [request for request in asked if request]
 
     def records(self, answers: Sequence[Answer]) -> dict[str, Record]:
-        if failure := next((answer.failure for answer in answers if answer.failure), None):
-            raise JobFailed(failure)
+        return self._records([[answer] for answer in answers])
+
+    def records_in_blocks(self) -> dict[str, Record]:
+        """Runs its own requests, and holds the answer about only a few rows at a time."""
+        return self._records([self._answers(request) for request in self.requests])
+
+    def _answers(self, request: Request) -> Iterator[Answer]:
+        for rows in _blocks(request):
+            yield self.backend.execute([replace(request, left=request.left[rows])])[0]
+
+    def _records(self, answers: Sequence[Iterable[Answer]]) -> dict[str, Record]:
         record = Record({})
         for index, scorer in enumerate(self.scorers):
-            scored = scorer.score(self.backend, answers[index] if answers else None)
+            scored = scorer.score(self.backend, answers[index] if answers else ())
             record.facts[scorer.split] = scored.facts
             record.arrays.update(prefixed(f"{scorer.split}_", scored.arrays))
         records = {self.group.score_key(self.seed, self.cell): record}
         if self.illustration:
             records[self.group.illustration_key(self.seed, self.cell)] = self.illustration
         return records
+
+
+def _blocks(request: Request) -> list[slice]:
+    return list(chunks(len(request.left), len(request.right), MOST_ANSWERS))
 
 
 def evaluations(
@@ -167,6 +227,12 @@ def score(
 ) -> dict[str, Record]:
     planned = evaluations(table, group, fits, due, backends)
     records: dict[str, Record] = {}
-    for evaluation, answers in zip(planned, answered(planned), strict=True):
+    small = []
+    for evaluation in planned:
+        if any(len(_blocks(request)) > 1 for request in evaluation.requests):
+            records |= evaluation.records_in_blocks()
+        else:
+            small.append(evaluation)
+    for evaluation, answers in zip(small, answered(small), strict=True):
         records |= evaluation.records(answers)
     return records
