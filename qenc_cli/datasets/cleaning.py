@@ -13,6 +13,7 @@ from qenc_cli.datasets import columns, dates, grouping, leaks, outliers, targets
 from qenc_cli.datasets.inference import Inference
 from qenc_cli.datasets.schema import UNSEEN, Column, ImageFormat, Schema, as_text, is_missing
 from qenc_cli.datasets.table import Table, counted, listing
+from qenc_cli.engine.memory import release_freed_memory
 from qenc_cli.errors import InputError
 
 
@@ -81,6 +82,7 @@ class _Cleaning:
         pixels = self._settings.pixels
         if pixels is None:
             pixels = self._are_images
+        release_freed_memory()
         X = np.array(features.values).T
         image = self._image_format(features, X) if pixels else None
         schema = Schema(features.columns, self._inference.missing, image)
@@ -239,10 +241,11 @@ class _Cleaning:
         )
         if table.categories:
             self._notes.append(f"One-hot encoded: {listing(names[i] for i in table.categories)}.")
-        gaps = np.isnan(table.x)[:, [column.kind != "dash" for column in table.schema.columns]]
         marks: Counter[str] = Counter()
-        for index in np.flatnonzero(gaps.any(axis=0)):
-            marks.update(as_text(cells.iloc[gaps[:, index], index]).value_counts().to_dict())
+        read = (i for i, column in enumerate(table.schema.columns) if column.kind != "dash")
+        for position, index in enumerate(read):
+            if (gaps := np.isnan(table.x[:, index])).any():
+                marks.update(as_text(cells.iloc[gaps, position]).value_counts().to_dict())
         if marks:
             shown = (f"{n:,} {f'`{mark}`' if mark else 'empty'}" for mark, n in marks.most_common())
             self._notes.append(

@@ -1,9 +1,7 @@
 """Delimited text: its separator, and rows that have too few or too many fields."""
 
 import csv
-import ctypes
 import re
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -20,6 +18,7 @@ from qenc_cli.datasets import numbers
 from qenc_cli.datasets.columns import position_of
 from qenc_cli.datasets.headers import SAMPLE, Header, Rows, find_header, used_width
 from qenc_cli.datasets.table import require_size
+from qenc_cli.engine.memory import release_freed_memory
 from qenc_cli.errors import InputError
 
 # In order of trust: a comma may also be a decimal mark, and a space part of a name.
@@ -76,7 +75,8 @@ def _parse(source: TextIO, names: range, texts: Sequence[int], **layout: Any) ->
             dtype=dict.fromkeys(texts, str),
             **layout,
         )
-    _release_pieces()
+    # The pieces were as large as the whole frame.
+    release_freed_memory()
     mixed = [
         position
         for position, dtype in frame.dtypes.items()
@@ -87,12 +87,6 @@ def _parse(source: TextIO, names: range, texts: Sequence[int], **layout: Any) ->
         return frame
     del frame
     return _parse(source, names, [*texts, *mixed], **layout)
-
-
-def _release_pieces() -> None:
-    """They were as large as the whole frame, and glibc would keep their memory."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _require_even_rows(

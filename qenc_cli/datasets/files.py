@@ -15,6 +15,7 @@ from qenc_cli.datasets import delimited, idx, image_layout, images, matrices, ra
 from qenc_cli.datasets.cleaning import clean
 from qenc_cli.datasets.copies import with_copies_handled
 from qenc_cli.datasets.table import MAX_BYTES, Table, require_size
+from qenc_cli.engine.memory import release_freed_memory
 from qenc_cli.errors import InputError
 
 Reader = Callable[[bytes, Path, FileData], list[pd.DataFrame]]
@@ -35,6 +36,7 @@ def read(settings: FileData) -> Table:
     table = clean(frames, settings)
     # They are as large as the table, and finding copies needs room too.
     del frames
+    release_freed_memory()
     return with_copies_handled(table, settings.duplicates)
 
 

@@ -3,7 +3,9 @@
 Dask's `memory_limit` reads only the root cgroup, and so misses those of Slurm and systemd.
 """
 
+import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -57,3 +59,9 @@ def memory_limit(root: Path = Path("/")) -> int:
 def usable_memory() -> float:
     """The part of `memory_limit` that qenc plans to fill."""
     return _USABLE_SHARE * memory_limit()
+
+
+def release_freed_memory() -> None:
+    """glibc keeps freed memory for later small arrays, where it is of no use to a large one."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
