@@ -15,7 +15,7 @@ from qenc_cli.datasets.schema import (
     is_missing,
     stored_as_numbers,
 )
-from qenc_cli.datasets.table import MAX_CLASSES, listing
+from qenc_cli.datasets.table import listing
 from qenc_cli.errors import InputError
 
 # A mark that fills more of a column than this may well mean something, and so is not filled in.
@@ -79,7 +79,7 @@ class Inference:
 
     def _category(self, text: pd.Series, name: str) -> Column:
         absent = is_missing(text, self.missing)
-        categories = labels.in_order(self._distinct_names(text[~absent], name))
+        categories = labels.in_order(self.distinct_names(text[~absent], name))
         shares = text[absent].value_counts() / len(text)
         marks = sorted(shares.index[shares > _RARE]) if self.settings.missing is None else []
         if marks and len(categories) + len(marks) > 1:
@@ -90,7 +90,7 @@ class Inference:
             )
         return Column(name, "category", [*categories, *marks])
 
-    def _distinct_names(self, text: pd.Series, name: str) -> list[str]:
+    def distinct_names(self, text: pd.Series, name: str) -> list[str]:
         counts = text.value_counts().to_dict()
         names: list[str] = []
         merged: list[str] = []
@@ -114,24 +114,6 @@ class Inference:
                 f"In `{name}`, kept apart: {listing(apart, 4)}. `spellings: merge` merges them."
             )
         return names
-
-    def label(self, text: pd.Series, name: str) -> Column:
-        """`text` has no missing cell. Classes that are numbers stand in their order."""
-        classes = labels.in_order(self._distinct_names(text, name))
-        is_numeric = all(map(numbers.is_number, classes))
-        values = [float(c.replace(",", ".").replace("−", "-")) for c in classes if is_numeric]
-        is_many = len(classes) > min(MAX_CLASSES, max(20, len(text) / 5))
-        is_fractional = any(value % 1 for value in values) and len(classes) > _FEW_VALUES
-        if is_fractional or (is_many and not self.settings.classes):
-            kind = "a continuous quantity" if is_numeric else "ids or free text"
-            raise InputError(
-                f"The label `{name}` of {self.source} must name a few classes, at most "
-                f"{MAX_CLASSES}, but its {len(classes):,} values in {len(text):,} rows look like "
-                f"{kind}. Name another column in `label`, or put the values into bins."
-            )
-        if is_numeric:
-            classes = [text for _, text in sorted(zip(values, classes, strict=True))]
-        return Column(name, "category", classes)
 
 
 def _is_meant_as_numbers(text: pd.Series, valid: pd.Series) -> bool:

@@ -86,7 +86,7 @@ def _as_numbers(inference: Inference, cells: pd.Series, name: str) -> tuple[Colu
 
 def _as_classes(inference: Inference, text: pd.Series, name: str) -> Column:
     """Classes that are numbers stand in their order."""
-    classes = labels.in_order(inference._distinct_names(text, name))
+    classes = labels.in_order(inference.distinct_names(text, name))
     is_numeric = all(map(numbers.is_number, classes))
     is_asked = inference.settings.task == "classification"
     opening = f"The label `{name}` of {inference.source} must"

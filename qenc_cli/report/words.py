@@ -27,10 +27,6 @@ def sentences(*texts: str) -> str:
     return " ".join(filter(None, texts))
 
 
-def points(difference: float) -> str:
-    return f"{round(100 * difference, 1) + 0.0:+.1f}".replace("-", "−")
-
-
 def p_value(p: float) -> str:
     return "" if is_blank(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
 

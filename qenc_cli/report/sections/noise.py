@@ -11,7 +11,7 @@ from qenc_cli.report.document import Block, Section, Table
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.plots import scores
 from qenc_cli.report.tables import listed
-from qenc_cli.report.words import counted, p_value, percent, points
+from qenc_cli.report.words import counted, p_value
 
 
 def section(findings: Findings) -> Section:
@@ -78,13 +78,14 @@ def _deviations(comparison: Comparison, effect: Effect) -> str:
 
 
 def _table(comparison: Comparison, name: str, what: str, effects: Sequence[Effect]) -> Table:
+    scale = comparison.study.scale
     rows = [
         [
             effect.cell,
             effect.contender,
-            f"{percent(effect.change.second)} → {percent(effect.change.first)}",
-            points(effect.change.mean),
-            " to ".join(map(points, effect.change.interval)),
+            f"{scale.text(effect.change.second)} → {scale.text(effect.change.first)}",
+            scale.change(effect.change.mean),
+            " to ".join(map(scale.change, effect.change.interval)),
             p_value(effect.change.p),
             _deviations(comparison, effect),
             f"{phrases.rows_of(effect.split, effect.change.rows)}, "
@@ -93,7 +94,7 @@ def _table(comparison: Comparison, name: str, what: str, effects: Sequence[Effec
         for effect in effects
     ]
     caption = (
-        f"{what}: {comparison.study.metric_name} in %, and its change in points, on the seeds and "
+        f"{what}: {phrases.metric_phrase(comparison.study)}, and its change, on the seeds and "
         "rows that both have. Deviation is the mean distance of the measured values from the "
         "exact, ideal ones; for a swap test, that of P(0) is half of it."
     )
