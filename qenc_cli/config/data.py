@@ -35,18 +35,18 @@ class Rows(Settings):
     classes: Annotated[tuple[ColumnRef, ...], Field(min_length=2)] | None = option(
         None, "the classes to keep, by default all"
     )
-    first: Count | None = option(None, "use only the first so many rows of the training file")
-    train_size: Size | None = option(None, "a count or a fraction; stratified and nested")
-    test_size: Size | None = option(None, "a count or a fraction; 0.3 where there is no test set")
+    first: Count | None = option(None, "use only this many rows from the top of the training file")
+    train_size: Size | None = option(None, "how many rows to train on: a count or a fraction")
+    test_size: Size | None = option(None, "how many rows to test on; 0.3 without a test set")
     folds: Annotated[Annotated[int, Field(ge=2, le=100)] | None, Added(2, before=None)] = option(
-        None, "cross-validate: each seed tests the next fold, and the two sizes are upper limits"
+        None, "cross-validate with this many folds; each seed tests the next fold"
     )
 
 
 class Labelled(Rows):
     task: Annotated[
         Literal["auto", "classification", "regression"], Added(3, before="classification")
-    ] = option("auto", "whether the label is a class or a number; auto goes by its values")
+    ] = option("auto", "whether the label is a class or a number; auto decides from its values")
 
     def keyed_options(self) -> dict[str, Any]:
         # What `auto` comes to is keyed with the rows, so a study of classes keeps its keys.
@@ -59,7 +59,7 @@ class BuiltinData(Labelled, Named):
 
 
 class Mnist(BuiltinData):
-    """70,000 handwritten digits of 28 × 28 pixels, with a test set of its own."""
+    """70,000 handwritten digits of 28 × 28 pixels, with a separate test set."""
 
 
 class Iris(BuiltinData):
@@ -109,33 +109,33 @@ class AdHoc(Generated):
     """Points that the ZZ map separates by construction. Never rescaled or projected."""
 
     rows: Annotated[int, Field(ge=10, le=2000)] = option(200, "how many rows to draw")
-    features: Literal[2, 3] = option(2, "the dimension")
+    features: Literal[2, 3] = option(2, "the number of features")
     gap: Annotated[float, Field(ge=0, le=0.5)] = option(0.3, "the margin between the classes")
 
 
 class FileData(Labelled):
     """Your own data: text, xlsx, Parquet, JSON, ARFF, LIBSVM, NumPy, MATLAB, IDX or images."""
 
-    path: File = Field(description="the data")
+    path: File = Field(description="the data file or folder")
     label: ColumnRef | None = option(None, "the column to predict: a name, or a position from 0")
-    name: str | None = option(None, "what tables show, by default the file's name")
-    test: File | None = option(None, "a separate test file with the same columns, or folder")
+    name: str | None = option(None, "the name in tables; by default the file's name")
+    test: File | None = option(None, "a separate test file or folder, with the same columns")
     keep: tuple[ColumnRef, ...] | None = option(None, "use exactly these columns as features")
     drop: tuple[ColumnRef, ...] = option((), "columns to leave out")
     groups: ColumnRef | None = option(
-        None, "rows that share this column are never split up; `none` if no rows are related"
+        None, "keep rows with one value of this column on one side of a split; `none` turns it off"
     )
     categorical: tuple[ColumnRef, ...] = option((), "columns to one-hot encode even if numeric")
     missing: tuple[str, ...] | None = option(None, "the texts that mean a missing value")
     duplicates: Literal["auto", "drop", "keep"] = option(
-        "auto", "auto holds copies on one side of a split, and keep treats them as any rows"
+        "auto", "what to do with identical rows; auto keeps them on one side of a split"
     )
     spellings: Annotated[Literal["auto", "merge", "keep"], Added(2, before="merge")] = option(
-        "auto", "whether names that differ only in case are one; auto merges rare slips"
+        "auto", "whether to merge names that differ only in case; auto merges rare typos"
     )
     pixels: bool | None = option(None, "whether all columns share one unit, as in images")
     image_size: Annotated[ImageSize | None, Added(2, before=None)] = option(
-        None, "the size to read a folder's images at, or that of a file's pixels: 32, or 24x32x3"
+        None, "the size to read images at, or the shape of a row of pixels: 32, or 24x32x3"
     )
     header: Index | None = option(None, "the header's row, from 1, or 0 for none")
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = option(
@@ -143,7 +143,7 @@ class FileData(Labelled):
     )
     decimal: Literal[".", ","] | None = option(None, "the decimal mark")
     text_encoding: str | None = option(
-        None, "such as shift_jis; UTF-8, UTF-16 and cp1252 need none"
+        None, "the file's character set, such as shift_jis; UTF-8, UTF-16 and cp1252 are detected"
     )
     sheet: str | None = option(None, "the worksheet of an xlsx file")
 
@@ -170,20 +170,24 @@ DATASETS: dict[str, type[Settings]] = {
 }
 
 FitOn = Literal["train", "all_classes", "all_rows"]
-_FIT_ON = "widen the fit to rows that `classes`, or also `first`, leaves out; never to test rows"
+_FIT_ON = "also fit on rows that `classes` leaves out, or that `first` does too; never on test rows"
 
 
 class Pca(Settings):
     """How the columns are reduced: by principal components, selection or resizing."""
 
-    components: Count | Literal["auto", "none"] = option("auto", "auto is 4, or none for up to 4")
-    signs: Literal["fixed", "random"] = option("fixed", "scikit-learn's signs, or drawn per seed")
+    components: Count | Literal["auto", "none"] = option(
+        "auto", "how many to keep; auto is 4, with no PCA for 4 columns or fewer"
+    )
+    signs: Literal["fixed", "random"] = option(
+        "fixed", "the components' signs: scikit-learn's, or drawn for each seed"
+    )
     fit_on: FitOn = option("train", _FIT_ON)
     select: Annotated[bool, Added(2, before=False)] = option(
-        False, "in place of components, take the columns that say most about the training labels"
+        False, "use the columns that say most about the training labels, in place of components"
     )
     resize: Annotated[ImageSize | None, Added(2, before=None)] = option(
-        None, "resize images first, and by default only that: 16 or 12x16 in grey, or 8x8x3"
+        None, "resize images, by default with no PCA after it: 16 or 12x16 in grey, or 8x8x3"
     )
 
     @property
@@ -196,7 +200,7 @@ class Pca(Settings):
 
 class QubitBudget(Settings):
     max_qubits: Count | None = option(
-        None, "each encoding takes the features that it holds on these"
+        None, "each encoding takes as many features as fit on this many qubits"
     )
 
 
@@ -205,13 +209,14 @@ class Scaling(Settings):
 
     name: Literal["auto", "minmax", "shared", "standard", "none"] = option(
         "auto",
-        "shared has one span for all features; auto clips outliers, then is minmax or shared",
+        "shared keeps features' relative sizes; auto clips outliers, then uses minmax or shared",
     )
     outliers: Annotated[Literal["keep", "clip"], Added(2, before="keep")] = option(
-        "keep", "clip pulls in values so far out that they would flatten their column"
+        "keep", "clip moves extreme values in, so that they do not squeeze the rest together"
     )
     rescale: Annotated[Literal["when_needed", "always"], Added(2, before="always")] = option(
-        "when_needed", "whether encodings that could take any value get [0, 1] too"
+        "when_needed",
+        "after standard or none, map features to [0, 1] always, or only if the encoding needs it",
     )
     fit_on: FitOn = option("train", _FIT_ON)
 

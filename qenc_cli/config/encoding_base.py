@@ -21,7 +21,7 @@ Moves = list[dict[str, Any]]
 
 class EncodingSettings(Named):
     pca: Annotated[Count | None, Added(2, before=None)] = option(
-        None, "its own number of features, in place of the study's"
+        None, "the number of features for this encoding, in place of the study's"
     )
 
     @property
@@ -69,15 +69,17 @@ class EncodingSettings(Named):
 
 
 class Scaled(EncodingSettings):
-    scale: Positive = option(1.0, "the bandwidth")
+    scale: Positive = option(1.0, "the bandwidth: it multiplies the angles")
     trainable: Annotated[bool | Literal["linear"], Added(2, before=False)] = option(
-        False, "true learns each angle's scale and offset; linear, a map from all the features"
+        False, "true trains each angle's scale and offset; linear trains a map from all features"
     )
     qubits: Annotated[Count | None, Added(2, before=None)] = option(
-        None, f"for `trainable: linear`; by default the study's `qubits`, or {_LINEAR_QUBITS}"
+        None,
+        f"the width with `trainable: linear`; by default the study's `qubits`, or {_LINEAR_QUBITS}",
     )
     penalty: Annotated[Penalty, Added(2, before=1.0)] = option(
-        "auto", "multiplies the weight decay; auto tries four for a linear map"
+        "auto",
+        "the strength of weight decay, if trainable; auto tries four values for a linear map",
     )
 
     @field_validator("qubits")
@@ -85,7 +87,7 @@ class Scaled(EncodingSettings):
     def _only_if_linear(cls, qubits: int, info: ValidationInfo) -> int:
         if info.data.get("trainable", "linear") != "linear":
             raise ValueError(
-                "on an encoding it must go with `trainable: linear`, but stands without it. To "
+                "on an encoding it must go with `trainable: linear`, but that is not set. To "
                 "limit any encoding, write `qubits` at the top of the config."
             )
         return qubits

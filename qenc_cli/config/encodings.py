@@ -27,19 +27,19 @@ _PerQubit = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Basis(EncodingSettings):
-    """Each feature is rounded to a few bits, one qubit a bit."""
+    """Each feature is rounded to a few bits, with one qubit for each bit."""
 
     bits: Annotated[int, Field(ge=1, le=24)] = option(1, "bits for each feature")
-    features: Count | None = option(None, "encode only the first so many features")
+    features: Count | None = option(None, "encode only this many features, from the first")
     split: Annotated[
         Annotated[tuple[Annotated[int, Field(ge=1, le=24)], ...], Field(min_length=1)] | None,
         Added(2, before=None),
-    ] = option(None, "the bits of each of the first features, in place of those two")
+    ] = option(None, "the bits for each feature in turn, in place of `bits` and `features`")
     levels: Annotated[Literal["uniform", "quantile"], Added(2, before="uniform")] = option(
-        "uniform", "quantile gives each level as many training rows"
+        "uniform", "how values are binned; quantile puts equally many training rows in each level"
     )
     code: Annotated[Literal["binary", "thermometer"], Added(2, before="binary")] = option(
-        "binary", "thermometer sets the first k bits for level k"
+        "binary", "how a level is written; thermometer sets the first k bits for level k"
     )
 
     @property
@@ -104,10 +104,10 @@ class Layered(Scaled):
 
 
 class Rotation(Layered):
-    """Two features a qubit: RY, then RZ, by 2·asin(√x)."""
+    """Two features on each qubit: RY, then RZ, by 2·asin(√x)."""
 
     per_qubit: Annotated[_PerQubit, Added(2, before=2)] = option(
-        2, "features a qubit; past two, further layers follow chains of CZ"
+        2, "features on each qubit; more than two adds layers, with CZ gates between them"
     )
 
     @property
@@ -122,7 +122,7 @@ class Amplitude(EncodingSettings):
         False, "subtract the training rows' mean first"
     )
     constant: Annotated[float, Field(ge=0), Added(2, before=0.0)] = option(
-        0.0, "add an amplitude of this many typical row norms, so that the state keeps the norm"
+        0.0, "append a constant, in units of a typical row's norm, so that the norm is not lost"
     )
 
     def n_qubits(self, features: int) -> int:
@@ -138,9 +138,11 @@ class Amplitude(EncodingSettings):
 
 
 class Angle(Scaled):
-    """One feature a qubit, as a rotation by π·x."""
+    """One feature on each qubit, as a rotation by π·x."""
 
-    axis: Literal["x", "y", "z"] = option("y", "z starts from H")
+    axis: Literal["x", "y", "z"] = option(
+        "y", "the axis of rotation; for z, a Hadamard gate comes first"
+    )
 
 
 class Z(Scaled):
@@ -172,14 +174,16 @@ class Reupload(Layered, Z):
 
     entanglement: Entanglement = option("linear", _PAIRS)
     per_qubit: Annotated[_PerQubit, Added(2, before=1)] = option(
-        1, "features a qubit, by RY and RZ in turn"
+        1, "features on each qubit, by RY and RZ in turn"
     )
 
 
 class Chebyshev(Scaled):
     """RY by multiples of acos(2x − 1), so that ⟨Z⟩ is a Chebyshev polynomial."""
 
-    degree: Annotated[int, Field(ge=1, le=24)] = option(1, "qubits a feature, of degree 1, 2, …")
+    degree: Annotated[int, Field(ge=1, le=24)] = option(
+        1, "qubits for each feature, one for each degree"
+    )
 
     def _fixed_qubits(self, features: int) -> int:
         return features * self.degree
@@ -200,10 +204,10 @@ class Block(Settings):
 
 
 class Hybrid(Scaled):
-    """Blocks of features side by side, each under its own encoding."""
+    """Blocks of features side by side, each with an encoding."""
 
     blocks: Annotated[tuple[Block, ...], Field(min_length=1)] | None = option(
-        None, "each {encoding, features}; by default angle, then amplitude, on half each"
+        None, "by default, angle takes the first half of the features and amplitude the rest"
     )
 
     @field_validator("blocks")
@@ -244,17 +248,17 @@ class Hybrid(Scaled):
 
 
 class CircuitFile(Scaled):
-    """Your own OpenQASM 3 or QPY circuit, with one input a feature."""
+    """Your own OpenQASM 3 or QPY circuit, with one input for each feature."""
 
     name: str = "file"
-    file: Circuit = Field(description="the circuit")
+    file: Circuit = Field(description="the circuit file")
     transform: Literal["none", "centered", "sqrt", "asin", "acos", "asin_sqrt"] = option(
         "none", "applied to each feature, in [0, 1], before `scale`"
     )
     scale: Positive = option(pi, "multiplies each input")
     weights: Annotated[
         str | Annotated[tuple[str, ...], Field(min_length=1)] | None, Added(2, before=None)
-    ] = option(None, "the inputs, or vectors of inputs, that are trained and are no features")
+    ] = option(None, "the inputs, or vectors of inputs, that are trained weights and not features")
 
     @field_validator("weights")
     @classmethod

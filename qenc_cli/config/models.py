@@ -21,7 +21,7 @@ from qenc_cli.config.scenarios import SCENARIOS, Copies, Scenario, ScenarioName,
 
 Overlap = Literal["swap", "inverse"]
 _LEAST_STEPS = 240
-_OVERLAP = "the swap test, or compute–uncompute on half the qubits"
+_OVERLAP = "how to measure fidelity: a swap test, or compute–uncompute on half the qubits"
 _C = "the inverse strength of regularisation"
 _GAMMA = "the RBF width, as a multiple of 1 / (features × their variance)"
 
@@ -35,7 +35,7 @@ class ModelSettings(Named):
     is_random: ClassVar[bool] = False
 
     separable: Annotated[bool, Added(2, before=False)] = option(
-        False, "leave out every entangling gate, the encoding's too"
+        False, "leave out every entangling gate, including the encoding's"
     )
 
     @property
@@ -52,9 +52,11 @@ class Trained(ModelSettings):
 
 
 class QuClassi(Trained):
-    """One trained state a class; a row belongs to the class of highest fidelity."""
+    """Trains one state for each class, and gives a row the class of highest fidelity."""
 
-    style: Literal["single", "dual", "entangled"] = option("dual", "the gates of a layer")
+    style: Literal["single", "dual", "entangled"] = option(
+        "dual", "single is RY and RZ; dual adds RYY and RZZ; entangled also CRY and CRZ"
+    )
     layers: Repeats = option(1, "how many layers are stacked")
     overlap: Overlap = option("swap", _OVERLAP)
 
@@ -71,13 +73,13 @@ class Vqc(Trained):
     """The encoding, a trained ansatz, and a measurement of the class or the number."""
 
     ansatz: Literal["real_amplitudes", "efficient_su2"] | AnsatzFile = option(
-        "efficient_su2", "a name, or {file: …}"
+        "efficient_su2", "the trained circuit"
     )
     reps: Repeats = option(2, "the ansatz's repetitions; a file is used as it is")
     entanglement: Entanglement = option("linear", "where the ansatz has CX gates")
     readout: Annotated[
         Literal["linear", "auto", "parity", "first_qubit", "modulo"], Added(2, before="auto")
-    ] = option("linear", "linear is trained; auto is parity for two classes, else modulo")
+    ] = option("linear", "how bits become a class; linear is trained, and auto is parity or modulo")
     reupload: bool = option(False, "repeat the encoding before each trained layer")
 
     @property
@@ -94,7 +96,7 @@ class Qcnn(Trained):
     """A quantum convolutional network: shared gates on pairs, then pooling, in turn."""
 
     convolution: Literal["su4", "so4"] = option(
-        "su4", "any two-qubit gate, with 3 CX; or any real one, with 2"
+        "su4", "su4 is any two-qubit gate, with 3 CX; so4 is any real one, with 2"
     )
 
     @property
@@ -103,13 +105,13 @@ class Qcnn(Trained):
 
 
 class ClassicalHead(ModelSettings):
-    """The control of `trainable: linear`: the same map, with tanh in place of the circuit."""
+    """The classical twin of `trainable: linear`: the same map, with tanh for the circuit."""
 
     is_trained = True
     is_random = True
 
     angles: Count = option(4, "how many outputs the map has")
-    penalty: Penalty = option("auto", "as on a trainable encoding")
+    penalty: Penalty = option("auto", "the strength of weight decay, as for an encoding")
 
 
 class Svm(ModelSettings):
@@ -122,7 +124,9 @@ class Svm(ModelSettings):
 class Qsvm(ModelSettings):
     """A support vector machine on a quantum kernel; for numbers, ridge regression on it."""
 
-    kernel: Literal["fidelity", "projected", "hilbert_schmidt"] = option("fidelity", "the kernel")
+    kernel: Literal["fidelity", "projected", "hilbert_schmidt"] = option(
+        "fidelity", "how two states are compared"
+    )
     C: Positive = option(1.0, _C)
     gamma: Positive = option(1.0, f"for the projected kernel, {_GAMMA}")
     overlap: Overlap = option("inverse", _OVERLAP)
@@ -140,7 +144,7 @@ class Logistic(ModelSettings):
 class Knn(ModelSettings):
     """Nearest neighbours on each qubit's ⟨X⟩, ⟨Y⟩ and ⟨Z⟩."""
 
-    neighbors: Count = option(5, "how many vote")
+    neighbors: Count = option(5, "how many neighbours vote")
 
 
 class RandomForest(ModelSettings):
@@ -157,7 +161,7 @@ class Majority(ModelSettings):
 class GradientBoosting(ModelSettings):
     """The classical baseline of boosted decision trees."""
 
-    trees: Annotated[int, Field(ge=1, le=10_000)] = option(100, "how many rounds")
+    trees: Annotated[int, Field(ge=1, le=10_000)] = option(100, "how many boosting rounds")
     is_random = True
 
 
@@ -202,26 +206,30 @@ def classical_head_label(features: int, angles: int) -> str:
 
 
 class Training(Settings):
-    """How weights are fitted. The options from `class_weight` on bear on every model."""
+    """How weights are fitted. `class_weight` and the options after it apply to every model."""
 
     epochs: Annotated[int, Field(ge=0, le=100_000)] = option(30, "passes over the training rows")
     learning_rate: Positive = option(0.05, "the step size")
     optimizer: Literal["adam", "sgd", "original", "spsa", "cobyla"] = option(
-        "adam", "sgd is plain gradient descent, and original QuClassi's own update"
+        "adam", "sgd is plain gradient descent; original is the QuClassi paper's update"
     )
     loss: Literal["log", "linear"] = option(
-        "log", "−log F or 1 − F; a number has its squared error"
+        "log", "−log F or 1 − F; regression always uses the squared error"
     )
     batch_size: Count | Literal["auto", "full"] = option(
-        "auto", "rows a step; always full on hardware"
+        "auto", "rows in each step; always full on hardware"
     )
     class_weight: Literal["balanced", "none"] = option("balanced", "whether classes count equally")
     scenario: ScenarioName = option("ideal", "where training circuits run")
-    shots: Shots | None = option(None, "exact if the scenario is ideal, else as `shots`")
-    sequence: Sequence = option("XX", "the pulses, if the scenario has DD")
-    readout_mitigation: bool = option(False, "if the scenario is on a device")
-    copies: Copies = option(1, "of the circuit side by side, if the scenario is on a device")
-    twirling: Twirling = option(False, "if the scenario is on a device")
+    shots: Shots | None = option(
+        None, "shots in training; by default exact if ideal, else the study's"
+    )
+    sequence: Sequence = option(
+        "XX", "the pulse sequence, if the scenario has dynamical decoupling"
+    )
+    readout_mitigation: bool = option(False, "correct readout errors, on a device")
+    copies: Copies = option(1, "copies of the circuit side by side, on a device")
+    twirling: Twirling = option(False, "twirl gates and measurements, on a device")
 
     @property
     def where(self) -> Scenario:
@@ -245,28 +253,31 @@ _Counts = Annotated[tuple[Repeats, ...], Field(min_length=1)] | None
 
 
 class Tune(Settings):
-    """Candidates for cross-validation. With none listed, it tries all that `covers` names."""
+    """Settings to try by cross-validation. If you list none, `covers` says what is tried."""
 
-    folds: Annotated[int, Field(ge=2, le=20)] = option(3, "folds of the training split")
+    folds: Annotated[int, Field(ge=2, le=20)] = option(
+        3, "how many folds the training rows are cut into"
+    )
     budget: Count = option(20, "the most candidates that any model may try")
-    shots: Shots = option(10_000, "for the left-out rows, so that no choice rests on exact kernels")
+    shots: Shots = option(10_000, "shots for validation rows, so that choices survive shot noise")
     covers: Annotated[Literal["all", "bandwidth"], Added(2, before="bandwidth")] = option(
-        "all", "bandwidth is scale, C and neighbors; all adds each encoding's options and features"
+        "all",
+        "bandwidth tunes scale, C and neighbors; all adds the encoding's options and features",
     )
     trained: Annotated[Literal["fit", "proxy"], Added(2, before="fit")] = option(
-        "fit", "proxy judges a trained model's candidates by their class means, with no training"
+        "fit", "fit trains every candidate; proxy judges them by class means, which is quicker"
     )
-    pca: Annotated[_Counts, Added(2, before=None)] = option(None, "the number of features")
+    pca: Annotated[_Counts, Added(2, before=None)] = option(None, "numbers of features to try")
     select: Annotated[
         Annotated[tuple[bool, ...], Field(min_length=1)] | None, Added(2, before=None)
-    ] = option(None, "whether features are chosen columns, not components")
-    scale: _Candidates = option(None, "the encoding's bandwidth")
-    reps: _Counts = option(None, "the encoding's repetitions")
-    C: _Candidates = option(None, "of qsvm, logistic and the baselines")
-    gamma: _Candidates = option(None, "of the projected kernel and the baseline SVM")
-    neighbors: _Counts = option(None, "of knn")
-    layers: _Counts = option(None, "of quclassi")
-    learning_rate: _Candidates = option(None, "of quclassi and vqc")
+    ] = option(None, "whether to try selected columns (true), components (false) or both")
+    scale: _Candidates = option(None, "bandwidths to try for the encoding")
+    reps: _Counts = option(None, "repetitions to try for the encoding")
+    C: _Candidates = option(None, "values to try for qsvm, logistic and the baselines")
+    gamma: _Candidates = option(None, "values to try for the projected kernel and the baseline SVM")
+    neighbors: _Counts = option(None, "values to try for knn")
+    layers: _Counts = option(None, "values to try for quclassi")
+    learning_rate: _Candidates = option(None, "values to try for quclassi and vqc")
 
     def uses_proxy(self, model: ModelSettings) -> bool:
         """The proxy sees only the encoding, so it cannot judge the model's own options."""

@@ -45,8 +45,8 @@ class General(Settings):
     describes: str | None = option(
         None, "written by qenc: the data and protocol that `title`, `about` and `reference` are for"
     )
-    seeds: Seeds = option(10, "a count, from 0 up, or a list")
-    engine: Literal["auto", "aer"] = option("auto", "what simulates noise")
+    seeds: Seeds = option(10, "how many seeds to run, counted from 0, or a list of them")
+    engine: Literal["auto", "aer"] = option("auto", "the noise simulator: qenc's, or Qiskit Aer")
     baselines: bool | tuple[BaselineName, ...] = option(
         True, "classical models to score too; true is logistic, svm and majority"
     )
@@ -56,21 +56,23 @@ class General(Settings):
     max_hours: Annotated[Positive | None, Added(3, before=None)] = option(
         24.0, "a run that is expected to take longer on this machine is refused"
     )
-    max_qpu_seconds: Positive | None = option(None, "the most for all of a study's jobs together")
+    max_qpu_seconds: Positive | None = option(None, "the most QPU time for all of a study's jobs")
 
 
 class ShotCount(Settings):
-    shots: Shots = option(10_000, "for scoring, in every scenario")
+    shots: Shots = option(10_000, "shots for each circuit when scoring, in every scenario")
 
 
 class Search(Settings):
     """Options of `qenc search`."""
 
-    population: Annotated[int, Field(ge=4, le=10_000)] = option(100, "circuits a generation")
-    generations: Annotated[int, Field(ge=1, le=100_000)] = option(50, "counting the first")
+    population: Annotated[int, Field(ge=4, le=10_000)] = option(100, "circuits in each generation")
+    generations: Annotated[int, Field(ge=1, le=100_000)] = option(
+        50, "how many generations, counting the first"
+    )
     reps: Annotated[int, Field(ge=1, le=6)] = option(2, "the most repetitions a circuit may have")
     objectives: Literal["separate", "weighted"] = option(
-        "separate", "local gates and CNOTs apart, or as one weighted cost"
+        "separate", "minimise local gates and CNOTs separately, or as one weighted cost"
     )
     scenario: Literal["ideal", "noisy", "noisy_dd"] = option("ideal", "where circuits are scored")
     cnot_weight: Positive = option(5.0, "what a CNOT costs in local gates, if weighted")
@@ -80,7 +82,9 @@ class Search(Settings):
 class Analysis(Settings):
     """Options of `qenc analyze`."""
 
-    samples: Annotated[int, Field(ge=10, le=2000)] = option(2000, "rows for pairwise measures")
+    samples: Annotated[int, Field(ge=10, le=2000)] = option(
+        2000, "the most rows that pairwise measures use"
+    )
 
 
 MODEL = Section("model", MODELS)
