@@ -21,7 +21,8 @@ from qenc_cli.errors import InputError
 # Fitted together, so that a sweep of PCA sizes fits once.
 _COMPONENTS = 32
 _COLUMNS = 6
-_BLOCK = 4096
+# Rows that are projected at a time. As floats, this many images stay in the cache.
+_BLOCK = 256
 _VARIANCE_ROWS = 1000
 _SMALL = 150_000
 
@@ -78,8 +79,10 @@ def _projected(fitted: Arrays, x: Array) -> Array:
 
 
 def transform(fitted: Arrays, x: Array) -> Array:
-    features = (_projected(fitted, x) - fitted["low"]) / fitted["span"]
-    return np.clip(features, 0, 1) if fitted["clip"] else features
+    features = _projected(fitted, x)
+    features -= fitted["low"]
+    features /= fitted["span"]
+    return features.clip(0, 1, out=features) if fitted["clip"] else features
 
 
 def _fit_columns(table: Table, x: Array, clip_outliers: bool) -> Arrays:

@@ -62,6 +62,9 @@ def usable_memory() -> float:
 
 
 def release_freed_memory() -> None:
-    """glibc keeps freed memory for later small arrays, where it is of no use to a large one."""
+    """Arrow and glibc keep freed memory for small arrays, where no large one can use it."""
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
+from qenc_cli.config.scenarios import Chip
 from qenc_cli.config.study import Config
 from qenc_cli.engine.memory import PROCESS_BYTES
 from qenc_cli.execution.budget import Bill
 from qenc_cli.study.estimate import LONG_SECONDS
-from qenc_cli.study.hardware import forecast_bill
-from qenc_cli.study.plan.costs import reading_seconds
-from qenc_cli.study.plan.workload import estimate, workloads
 from qenc_cli.study.runner import unfinished
 from qenc_cli.study.workspace import Options, Workspace
 
 _START_SECONDS = 4
+_CHIP_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,11 @@ class Preview:
 def preview(config: Config, options: Options) -> Preview:
     workspace = Workspace(config, options, offline=True)
     grid = workspace.grid()
+    # As in a run, Qiskit is loaded only after the data is read, which is the peak of memory.
+    from qenc_cli.study.hardware import forecast_bill
+    from qenc_cli.study.plan.costs import reading_seconds
+    from qenc_cli.study.plan.workload import estimate, workloads
+
     store = workspace.store
     workspace.announce()
     axes: dict[str, dict[object, None]] = {}
@@ -45,13 +49,16 @@ def preview(config: Config, options: Options) -> Preview:
     work = estimate(loads)
     workers = work.workers(workspace.cores)
     reading = {group.setup.table: reading_seconds(group.setup) for group in groups}
+    cells = (cell for group in groups for cell in (group.training_cell, *group.cells))
+    loads_a_chip = any(isinstance(cell.device, Chip) for cell in cells)
+    start = _START_SECONDS * bool(groups) + _CHIP_SECONDS * loads_a_chip + sum(reading.values())
     all_trials = sum(len(group.seeds) for group in grid.groups)
     all_scores = sum(len(group.cells_of(seed)) for group in grid.groups for seed in group.seeds)
     return Preview(
         {name: list(values) for name, values in axes.items() if values},
         (all_trials - sum(len(load.seeds) for load in loads), all_trials),
         (all_scores - sum(len(load.due) for load in loads), all_scores),
-        _START_SECONDS * bool(groups) + sum(reading.values()) + work.seconds / workers,
+        start + work.seconds / workers,
         workers * (PROCESS_BYTES + work.bytes),
         workers,
         work.advice if work.seconds / workers > LONG_SECONDS else "",
