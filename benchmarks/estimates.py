@@ -84,7 +84,7 @@ SHAPES = {
         encoding: [angle, amplitude]
         model: [vqc, qsvm]
         seeds: 5""",
-    "1,200 small trials": """
+    "600 small trials, with baselines": """
         dataset: wine
         pca: [2, 3]
         encoding: [rotation, amplitude, z]

@@ -45,9 +45,10 @@ def _all_rows(setup: DataSetup) -> int:
 def data_bytes(setup: DataSetup) -> float:
     """Of the table and its preparation, which all trials in a worker share."""
     summary = setup.summary
-    is_bytes = summary.pixels and not isinstance(setup.data, FileData)
-    table = _all_rows(setup) * (_BYTES_A_ROW + summary.features * (1 if is_bytes else 8))
-    return table + 2 * 8 * summary.pca_rows[setup.pca.fit_on] * summary.features
+    a_cell = 1 if summary.pixels and not isinstance(setup.data, FileData) else 8
+    table = _all_rows(setup) * (_BYTES_A_ROW + summary.features * a_cell)
+    # The rows that are fitted on are copied, and then turned into floats.
+    return table + (a_cell + 8) * summary.pca_rows[setup.pca.fit_on] * summary.features
 
 
 def reading_seconds(setup: DataSetup) -> float:
