@@ -18,6 +18,7 @@ _HOMES = {
     "RunError": "errors",
     "VariationalClassifier": "models.estimators",
     "VariationalRegressor": "models.regressors",
+    "analyze": "analysis.api",
     "expressibility": "analysis.expressibility",
     "load": "results.snapshot",
     "run": "study.runner",
@@ -26,6 +27,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from qenc_cli.analysis.api import analyze as analyze
     from qenc_cli.analysis.expressibility import expressibility as expressibility
     from qenc_cli.analysis.separability import separability as separability
     from qenc_cli.encodings.base import Encoding as Encoding

@@ -5,11 +5,30 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """The config, data or circuit cannot be used as given. The command exits with 2."""
+    """The config, data or circuit cannot be used as given. A command then exits with 2.
+
+    Example:
+        >>> import qenc_cli
+        >>> try:
+        ...     qenc_cli.statevectors("angle", [0.1, 0.2])
+        ... except qenc_cli.InputError as error:
+        ...     print(error)
+        `X` must have shape (rows, features), but has shape (2,).
+    """
 
 
 class RunError(RuntimeError):
-    """Work that was rightly asked for did not finish. The command exits with 1."""
+    """The input was valid, but the work did not finish. A command then exits with 1.
+
+    If only some fits or scores of a study failed, the error's `results` holds the others.
+
+    Example:
+        >>> import qenc_cli
+        >>> try:
+        ...     results = qenc_cli.run({"dataset": "iris", "encoding": "angle", "seeds": 1})
+        ... except qenc_cli.RunError as error:
+        ...     results = getattr(error, "results", None)
+    """
 
 
 def suggest(given: object, known: Iterable[object]) -> str:

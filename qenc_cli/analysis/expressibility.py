@@ -5,6 +5,7 @@ import numpy as np
 from qenc_cli.arrays import Array, stream
 from qenc_cli.encodings.resolve import EncodingLike, input_count, require_fixed, resolve
 from qenc_cli.engine.pure import Simulator, paired_fidelities, simulator
+from qenc_cli.errors import InputError
 
 BINS = 75
 PAIRS = 5000
@@ -36,21 +37,29 @@ def expressibility(
     *,
     features: int | None = None,
 ) -> float:
-    """The KL divergence of an encoding's fidelities from Haar's; lower is more expressive.
+    """How evenly an encoding's states cover the Hilbert space. Lower is more expressive.
 
     Features are drawn uniformly from the encoding's input range, or from [0, 2π) if it has none.
+    There are no training rows, so options that need them, such as `center`, have no effect.
 
     Args:
         encoding: A name, a mapping as in a config, an `Encoding` or a Qiskit circuit.
         seed: Seeds the draws.
         pairs: How many pairs of states are drawn.
         bins: How many bins the histogram of fidelities has.
-        features: By default 4 for a named encoding, and otherwise the circuit's number of inputs.
+        features: The length of a row. By default it is 4 for a named encoding, and otherwise the
+            circuit's number of inputs.
+
+    Returns:
+        The KL divergence of the pairs' fidelities from those of Haar-random states.
 
     Example:
+        >>> from qenc_cli import expressibility
         >>> expressibility("zz", features=3) < expressibility("basis", features=3)
         True
     """
+    if min(pairs, bins) < 1:
+        raise InputError(f"`pairs` and `bins` must be at least 1, but are {pairs} and {bins}.")
     if features is None:
         inputs = input_count(encoding)
         features = FEATURES if inputs is None else inputs

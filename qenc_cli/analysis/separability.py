@@ -16,7 +16,17 @@ MAX_SAMPLES = 2000
 
 @dataclass(frozen=True)
 class Separability:
-    """`hmi` is a sum over the `samples` rows that were used."""
+    """Three indexes of how well classes lie apart. For each, higher means easier to separate.
+
+    Attributes:
+        si: The separability index: the share of rows whose nearest neighbour has their label.
+        hmi: The hypothesis margin index. A row's margin is half of its distance to the nearest row
+            of another class minus that to the nearest of its own. This is the sum over the rows.
+        dsi: The distance-based separability index, from 0 to 1. It says how much the distances
+            within a class differ from the distances to other classes.
+        hmi_per_row: `hmi` divided by `samples`.
+        samples: How many rows were used.
+    """
 
     si: float
     hmi: float
@@ -49,15 +59,19 @@ def _kolmogorov_smirnov(a: Array, b: Array) -> float:
 def separability(
     X: ArrayLike, y: ArrayLike, samples: int = MAX_SAMPLES, seed: int = 0
 ) -> Separability:
-    """SI, HMI and DSI by Euclidean distance; past `samples` rows, of a stratified sample.
+    """Measure how well the classes lie apart, by Euclidean distance and with no model.
 
     Args:
-        X: Real features of shape (rows, features).
+        X: Real features of shape (rows, features). They are not scaled here.
         y: Labels of shape (rows,), with at least two rows of each class.
-        samples: The most rows to use.
-        seed: Picks the sample.
+        samples: The most rows to use. Larger data is cut to a stratified sample.
+        seed: Seeds that sample.
+
+    Returns:
+        A `Separability`, with the indexes `si`, `hmi`, `hmi_per_row` and `dsi`.
 
     Example:
+        >>> from qenc_cli import separability
         >>> separability([[0], [1], [8], [9]], ["a", "a", "b", "b"]).si
         1.0
     """

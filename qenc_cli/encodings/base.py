@@ -28,23 +28,26 @@ class Encoding:
     """A parameterised circuit, and a function from rows of features to rows of its parameters.
 
     Args:
-        circuit: Its free parameters are what the data sets.
-        function: Maps features, (rows, features), to (rows, parameters), in the order of
-            `circuit.parameters`, less the `weights`. Without one, the features are those.
-        input_range: If given, `fit` maps the training rows' range onto it, and later rows are
-            clipped to it.
-        label: What tables show.
-        fit_weights: Learns arrays from the training features. `function` then takes them as
-            keyword arguments.
-        needs_range: False if the function takes any value, so that a study's own `scaling` can
-            stand in place of `input_range`.
-        weights: The parameters, or vectors of them, that are trained and are no features. Their
-            names will do. They start near 1.
+        circuit: A unitary Qiskit circuit. The data sets its free parameters.
+        function: Maps all rows at once, (rows, features), to (rows, parameters). Its columns follow
+            `circuit.parameters`, without the `weights`. By default the features are the parameters.
+        input_range: The (low, high) that the function expects. Studies and estimators map the
+            training rows onto that range, and clip later rows to it.
+        label: The encoding's name in tables.
+        fit_weights: Takes the training features, (rows, features), and returns a dictionary of
+            arrays, such as a mean. `function` then gets those arrays as keyword arguments.
+        needs_range: False if the function takes any value. A study with `scaling: standard` or
+            `none` then ignores `input_range`.
+        weights: The parameters that are trained on the labels, and not set by the data: a
+            `Parameter`, a `ParameterVector`, a name, or a list of these. They start near 1.
 
     Example:
+        >>> import numpy as np
         >>> from qiskit.circuit.library import real_amplitudes
-        >>> Encoding(real_amplitudes(2, reps=1), np.arccos, input_range=(-1, 1))
-        Encoding('custom', 2 qubits)
+        >>> from qenc_cli import Encoding
+        >>> encoding = Encoding(real_amplitudes(2, reps=1), np.arccos, input_range=(-1, 1))
+        >>> encoding.values(np.array([[1, 0, -1, 1]])).round(2)
+        array([[0.  , 1.57, 3.14, 0.  ]])
     """
 
     circuit: QuantumCircuit
@@ -54,6 +57,20 @@ class Encoding:
     fit_weights: Callable[[Array], Arrays] | None = None
     needs_range: bool = True
     weights: WeightName | Sequence[WeightName] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.circuit, QuantumCircuit):
+            raise InputError(
+                f"An `Encoding` must start with a Qiskit circuit, but got {self.circuit!r}. For a "
+                "PennyLane function, use `Encoding.from_pennylane`."
+            )
+        if self.input_range is not None:
+            ends = real_array(self.input_range, "`input_range`")
+            if ends.shape != (2,) or not -np.inf < ends[0] < ends[1] < np.inf:
+                raise InputError(
+                    "`input_range` must be two finite numbers, the lower first, but is "
+                    f"{self.input_range!r}."
+                )
 
     @cached_property
     def weight_map(self) -> WeightMap | None:
@@ -71,11 +88,22 @@ class Encoding:
         return self.circuit.num_parameters - named
 
     def inputs(self, features: Array, fitted: Arrays) -> Array:
-        """What the weights multiply: (rows, `weight_map.n_inputs`)."""
+        """What trained weights multiply, (rows, `weight_map.n_inputs`).
+
+        `features` and `fitted` are as for `values`.
+        """
         return np.ones((len(features), 1 if self.weight_map else 0))
 
     def fit(self, X: Array, keep_scale: bool = False) -> Arrays:
-        """What the encoding learns from training features, (rows, features), for `values`."""
+        """Learn the input range's scaling, and whatever `fit_weights` learns.
+
+        Args:
+            X: The training features, (rows, features).
+            keep_scale: Whether to leave the features unscaled, if `needs_range` allows that.
+
+        Returns:
+            The arrays to pass to `values` as `fitted`. The encoding itself does not change.
+        """
         is_mapped = self.input_range is not None and (self.needs_range or not keep_scale)
         fitted = unit_range(X) if is_mapped else {}
         if self.fit_weights is not None:
@@ -89,7 +117,12 @@ class Encoding:
         return low + (high - low) * np.clip((X - fitted["low"]) / fitted["span"], 0, 1)
 
     def values(self, features: Array, fitted: Arrays | None = None) -> Array:
-        """The circuit's parameters, (rows, parameters), for features of shape (rows, features)."""
+        """The values of `circuit.parameters`, (rows, parameters).
+
+        Args:
+            features: Real numbers of shape (rows, features).
+            fitted: What `fit` returned. Without it, the features are not scaled.
+        """
         fitted = fitted or {}
         values = self.untrained_values(features, fitted)
         if self.weight_map is None or HISTORY not in fitted:
@@ -97,12 +130,19 @@ class Encoding:
         return values + self.weight_map.shifts(self.inputs(features, fitted), fitted[HISTORY][-1])
 
     def untrained_values(self, features: Array, fitted: Arrays) -> Array:
+        """As `values`, for the same `features` and `fitted`, but before any training."""
         # A copy, since the function may write to its argument.
         rows = self._in_range(np.array(real_array(features, "`X`")), fitted)
         values = rows
         if self.function is not None:
             result = self.function(rows, **unprefixed(_WEIGHTS, fitted))
             values = real_array(result, f"the result of `{self.label}`'s function")
+        if values.shape[:1] != (len(rows),):
+            raise InputError(
+                f"The function of `{self.label}` must return a row for each of the {len(rows)} "
+                f"rows that it gets, but returns shape {values.shape}. It gets all rows at once, "
+                "so feature i is `X[:, i]`."
+            )
         if values.shape != (len(rows), self.n_inputs):
             raise InputError(
                 f"The circuit of `{self.label}` has {self.n_inputs} parameters, but "
@@ -125,19 +165,20 @@ class Encoding:
         input_range: tuple[float, float] | None = None,
         label: str | None = None,
     ) -> "Encoding":
-        """The encoding whose states are those of `qml.state()`, amplitude for amplitude.
+        """Convert a PennyLane circuit to an encoding whose states equal its `qml.state()`.
 
         Args:
             function: A PennyLane function, QNode or template that takes one row, (features,). Its
                 angles may be any function of the row, but its gates and wires must be fixed.
             features: The length of a row.
-            wires: Their number or their order, as for a device. A function that needs `wires` gets
-                them, by default one for each feature.
-            input_range: As for `Encoding`.
-            label: By default, the function's name.
+            wires: The number of wires, or their labels in order. A function with a `wires` argument
+                gets them, by default one for each feature.
+            input_range: The (low, high) into which studies and estimators scale the features.
+            label: The encoding's name in tables. By default it is the function's name.
 
         Example:
             >>> import pennylane as qml
+            >>> from qenc_cli import Encoding
             >>> Encoding.from_pennylane(qml.IQPEmbedding, 3)
             Encoding('IQPEmbedding', 3 qubits)
         """

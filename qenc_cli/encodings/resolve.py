@@ -89,6 +89,7 @@ def statevectors(encoding: EncodingLike, X: ArrayLike) -> Array:
         Complex amplitudes of shape (rows, 2**qubits), in Qiskit's qubit order.
 
     Example:
+        >>> from qenc_cli import statevectors
         >>> statevectors("zz", [[0.1, 0.2, 0.3]]).shape
         (1, 8)
     """

@@ -20,6 +20,7 @@ from qenc_cli.config.study import MODEL, TRAINING
 from qenc_cli.engine.program import require_real
 from qenc_cli.errors import InputError
 from qenc_cli.execution.standalone import DeviceLike, announce, backend_for
+from qenc_cli.models.argument_docs import with_argument_docs
 from qenc_cli.models.base import Model, TrainingSet
 from qenc_cli.models.circuit_grids import allow_circuits_in_grids
 from qenc_cli.models.registry import build_model
@@ -66,7 +67,7 @@ class Estimator(BaseEstimator, ABC):
         return build_model(self.recipe_, self.n_features_in_, self._task())
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to real features `X`, (rows, features), and their labels `y`, (rows,)."""
+        """Fit to real features `X`, (rows, features), and labels `y`, (rows,). Returns self."""
         require_real(X, "`X`")
         x, labels = validate_data(self, X, y, dtype=np.float64)
         codes = self._fit_labels(labels)
@@ -108,24 +109,40 @@ class _Classifier(ClassifierMixin, Estimator):
         return codes
 
     def predict(self, X: ArrayLike) -> Array:
+        """The predicted labels, (rows,), for features `X`, (rows, features)."""
         scores = self._decide(X)[0]
         return self.classes_[self._model().task.predict(scores, stream(self.seed_, "ties"))]
 
     def predict_proba(self, X: ArrayLike) -> Array:
+        """The probabilities of `classes_`, (rows, classes), for features `X`, (rows, features)."""
         return self._decide(X)[1]
 
 
 class _Trained(_Classifier):
     @property
     def weights_(self) -> Array:
+        """The trained circuit's angles: (classes, weights) for QuClassi, else (1, weights)."""
+        check_is_fitted(self)
         return self.fitted_["history"][-1]
 
 
+@with_argument_docs
 class QuClassiClassifier(_Trained):
-    """One trained state a class. Options are those of `quclassi` and `training` in a config.
+    """QuClassi: it trains a state for each class, and predicts the class of highest fidelity.
 
-    `encoding` is a name, a mapping as in a config, a Qiskit circuit or an `Encoding`. With a
-    simulated `device` or `shots`, as for `FidelityKernel`, it both trains and predicts with them.
+    Args:
+        {arguments}
+
+    Attributes:
+        classes_: The labels that `fit` saw, (classes,), sorted.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from qenc_cli import QuClassiClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> classifier = QuClassiClassifier("rotation", epochs=5).fit(X, y)
+        >>> classifier.predict_proba(X[:5]).shape
+        (5, 3)
     """
 
     _name = "quclassi"
@@ -160,8 +177,23 @@ class QuClassiClassifier(_Trained):
         self.loss = loss
 
 
+@with_argument_docs
 class VariationalClassifier(_Trained):
-    """An encoding, a trained ansatz and a readout. Options are those of `vqc` and `training`."""
+    """A variational classifier: the encoding, then a trained ansatz, then a measurement.
+
+    Args:
+        {arguments}
+
+    Attributes:
+        classes_: The labels that `fit` saw, (classes,), sorted.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from qenc_cli import VariationalClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> VariationalClassifier("angle", epochs=10).fit(X, y).score(X, y) > 0.9
+        True
+    """
 
     _name = "vqc"
 
@@ -203,8 +235,24 @@ class VariationalClassifier(_Trained):
         self.loss = loss
 
 
+@with_argument_docs
 class QuantumKernelClassifier(_Classifier):
-    """An SVM on a quantum kernel. Options are those of `qsvm`."""
+    """A support vector machine whose kernel compares the rows' encoded states.
+
+    Args:
+        {arguments}
+
+    Attributes:
+        classes_: The labels that `fit` saw, (classes,), sorted.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from qenc_cli import QuantumKernelClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> classifier = QuantumKernelClassifier("angle", C=10, shots=1000).fit(X, y)
+        >>> classifier.predict(X[[0, 50, 100]])
+        array([0, 1, 2])
+    """
 
     _name = "qsvm"
 
@@ -232,5 +280,9 @@ class QuantumKernelClassifier(_Classifier):
         self.balanced = balanced
 
     def decision_function(self, X: ArrayLike) -> Array:
+        """The SVM's scores, (rows, classes), for features `X`, (rows, features).
+
+        For two classes the shape is (rows,), and a positive score means `classes_[1]`.
+        """
         scores = self._decide(X)[0]
         return scores[:, 1] if len(self.classes_) == 2 else scores

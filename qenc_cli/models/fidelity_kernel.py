@@ -18,7 +18,7 @@ from qenc_cli.models.svc import positive_semidefinite
 
 
 class FidelityKernel(BaseKernel):
-    """The kernel |⟨φ(x)|φ(y)⟩|² of an encoding, which `QSVC` takes.
+    """The kernel |⟨φ(x)|φ(y)⟩|² of an encoding, for qiskit-machine-learning's `QSVC`.
 
     Args:
         feature_map: A name, a mapping as in a config, an `Encoding` or a Qiskit circuit. A named
@@ -27,16 +27,18 @@ class FidelityKernel(BaseKernel):
         enforce_psd: Whether a noisy or sampled Gram matrix loses its negative eigenvalues.
         device: A snapshot or a textbook channel, as a name or a mapping as in a config, on which
             the compute–uncompute circuits are simulated. By default there is no noise.
-        shots: For each entry. By default entries are exact probabilities.
-        seed: With the rows, it decides the shots.
+        shots: How many times each entry's circuit is measured. None gives exact probabilities.
+        seed: Seeds the shots. The same seed and rows give the same matrix.
 
     Attributes:
         simulation_error: How far the last evaluation's probabilities may be from the exact ones,
-            before any shots. It is zero but for wide noisy circuits.
+            before any shots. It is zero except for wide, noisy circuits.
 
     Example:
-        >>> FidelityKernel(feature_map="zz").evaluate([[0.1, 0.2], [0.3, 0.4]]).shape
-        (2, 2)
+        >>> from qenc_cli import FidelityKernel
+        >>> FidelityKernel(feature_map="angle").evaluate([[0.0], [0.5]]).round(2)
+        array([[1. , 0.5],
+               [0.5, 1. ]])
     """
 
     def __init__(
@@ -60,7 +62,8 @@ class FidelityKernel(BaseKernel):
     def evaluate(self, x_vec: ArrayLike, y_vec: ArrayLike | None = None) -> Array:
         """The kernel of shape (n, m) between `x_vec`, (n, features), and `y_vec`, (m, features).
 
-        Without `y_vec`, it is the Gram matrix of `x_vec`.
+        Without `y_vec`, it is the Gram matrix of `x_vec`. The features must lie in the encoding's
+        input range, since nothing is fitted here.
         """
         left = np.atleast_2d(x_vec)
         right = left if y_vec is None else np.atleast_2d(y_vec)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from qenc_cli.arrays import Array
 from qenc_cli.datasets.labels import fit_label_scale, in_label_units, standardised
 from qenc_cli.errors import InputError
 from qenc_cli.execution.standalone import DeviceLike
+from qenc_cli.models.argument_docs import with_argument_docs
 from qenc_cli.models.estimators import Estimator
 from qenc_cli.models.tasks import LearningTask, Regression
 
@@ -34,16 +36,20 @@ class _Regressor(RegressorMixin, Estimator):
         return in_label_units(self.label_scale_, scores[:, 0])
 
 
+@with_argument_docs
 class QuantumKernelRegressor(_Regressor):
-    """Ridge regression on a quantum kernel, with the ridge 1 / `C`. Options are those of `qsvm`.
+    """Ridge regression whose kernel compares the rows' encoded states. The ridge is 1 / `C`.
 
-    `encoding`, `device` and `shots` are as for the classifiers.
+    Args:
+        {arguments}
 
     Example:
-        >>> X = np.linspace(0, 1, 20)[:, None]
+        >>> import numpy as np
+        >>> from qenc_cli import QuantumKernelRegressor
+        >>> X = np.linspace(0, 1, 40)[:, None]
         >>> y = 100 + 30 * np.cos(np.pi * X[:, 0])
-        >>> round(QuantumKernelRegressor("angle", C=1e4).fit(X, y).score(X, y), 3)
-        1.0
+        >>> QuantumKernelRegressor("angle", C=1e4).fit(X, y).predict([[0], [1]]).round()
+        array([130.,  70.])
     """
 
     _name = "qsvm"
@@ -70,12 +76,18 @@ class QuantumKernelRegressor(_Regressor):
         self.gamma = gamma
 
 
+@with_argument_docs
 class VariationalRegressor(_Regressor):
-    """An encoding, a trained ansatz, and a trained scale on each qubit's ⟨Z⟩, by least squares.
+    """A variational regressor: the encoding, a trained ansatz, and a weighted sum of qubits' ⟨Z⟩.
 
-    Options are those of `vqc` and `training`; `readout` is `linear` or `first_qubit`.
+    Training lowers the squared error.
+
+    Args:
+        {arguments}
 
     Example:
+        >>> import numpy as np
+        >>> from qenc_cli import VariationalRegressor
         >>> X = np.linspace(0, 1, 40)[:, None]
         >>> y = 100 + 30 * np.cos(np.pi * X[:, 0])
         >>> VariationalRegressor("angle").fit(X, y).score(X, y) > 0.99
@@ -119,4 +131,6 @@ class VariationalRegressor(_Regressor):
 
     @property
     def weights_(self) -> Array:
+        """The ansatz's trained angles, (1, weights)."""
+        check_is_fitted(self)
         return self.fitted_["history"][-1]

@@ -24,12 +24,29 @@ from qenc_cli.store.records import Record
 
 
 class Predictor:
-    """A fitted model. Its methods take `rows`: a data frame, or an array of the `columns` in order.
+    """One fitted model of a study, with its cleaning, scaling and PCA. `Results.trial` makes it.
+
+    The methods take `rows` as they were in the data, before any preparation. Give a data frame, or
+    an array of shape (rows, columns) in the order of `columns`.
+
+    Args:
+        folder: The study's folder.
+        dataset: The data set's name in the study's tables.
+        fit: The stored model.
+        preparation: The stored cleaning, scaling and PCA.
+        given: The encoding, if it came from Python, and otherwise None.
+
+    Attributes:
+        columns: The names of the columns that the model reads.
+        classes: The labels, (classes,). It is empty if the model predicts a number.
+        tuned: The options that tuning chose.
 
     Example:
-        >>> trial = qenc_cli.load("results/iris").trial(encoding="angle", seed=0)  # doctest: +SKIP
-        >>> trial.predict([[5.1, 3.5, 1.4, 0.2]])  # doctest: +SKIP
-        array(['setosa'])
+        >>> import qenc_cli
+        >>> config = {"dataset": "iris", "encoding": "angle", "model": "qsvm", "seeds": 1}
+        >>> trial = qenc_cli.run(config, out="results/iris").trial(encoding="angle", seed=0)
+        >>> trial.predict([[5.1, 3.5, 1.4, 0.2]]).tolist()
+        ['setosa']
     """
 
     def __init__(
@@ -47,11 +64,17 @@ class Predictor:
 
     @property
     def weights(self) -> Array:
-        """Of `quclassi`, a row for each class; of `vqc`, one row."""
+        """The trained circuit's angles: (classes, weights) for `quclassi`, else (1, weights)."""
+        if "history" not in self.fit.arrays:
+            raise InputError(
+                "The model must train a circuit to have `weights`, but "
+                f"`{self.recipe.model.title}` does not."
+            )
         return self.fit.arrays["history"][-1]
 
     @property
     def encoding(self) -> Encoding:
+        """The model's `Encoding`. A classical baseline has none, and raises `InputError`."""
         if self.model.encoding is None:
             raise InputError(
                 f"The trial must have an encoding, but `{self.recipe.model.title}` is a classical "
@@ -61,15 +84,18 @@ class Predictor:
 
     @property
     def circuit(self) -> QuantumCircuit:
-        """The encoding's circuit, whose parameters `parameters` gives for each row."""
+        """A copy of the encoding's Qiskit circuit. `parameters` gives its values for each row."""
         return self.encoding.circuit.copy()
 
     def parameters(self, rows: Any) -> Array:
-        """The values of `circuit.parameters`, (rows, parameters)."""
+        """The values of `circuit.parameters` for these `rows`, (rows, parameters)."""
         return self.encoding.values(self._features(rows), self.fit.arrays)
 
     def kernel(self, rows: Any, others: Any = None) -> Array:
-        """The exact fidelities |⟨φ(x)|φ(y)⟩|², (rows, others); by default, among the `rows`."""
+        """The exact fidelities |⟨φ(x)|φ(y)⟩|² between `rows` and `others`, (rows, others).
+
+        Without `others`, it is the Gram matrix of `rows`.
+        """
         right = None if others is None else self.parameters(others)
         return pure.kernel(self.encoding.circuit, self.parameters(rows), right)
 
@@ -85,9 +111,12 @@ class Predictor:
         return transform(self.preparation, self.schema.read(frame.infer_objects(), "The data"))
 
     def decide(self, X: Array, backend: Backend = IDEAL, at_once: bool = False) -> Decision:
-        """The labels, (rows,), and probabilities, (rows, classes), of prepared features.
+        """The labels, (rows,), and the probabilities, (rows, classes), on any backend.
 
-        With `at_once` there is one request however many rows there are, so hardware has one bill.
+        Args:
+            X: Features that are already scaled and reduced, (rows, features).
+            backend: What runs the circuits. By default it is the ideal simulator.
+            at_once: Whether all rows go in one request, so that hardware makes one bill.
         """
         model = self.model
         fit = self.fit.arrays
@@ -104,11 +133,11 @@ class Predictor:
         return model.task.labels(in_label_units(self.preparation, predicted)), probabilities
 
     def predict(self, rows: Any) -> Array:
-        """Each row's class or number, (rows,), from ideal circuits with no shot noise."""
+        """The class or number of each of the `rows`, (rows,), from ideal and exact circuits."""
         return self.decide(self._features(rows))[0]
 
     def predict_proba(self, rows: Any) -> Array:
-        """The probabilities of the `classes`, (rows, classes)."""
+        """The probabilities of the `classes` for these `rows`, (rows, classes)."""
         if not len(self.classes):
             raise InputError(
                 "Probabilities must be of classes, but this model predicts a number. Use `predict`."

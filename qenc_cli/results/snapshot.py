@@ -22,10 +22,19 @@ def _read_tables(folder: Path) -> dict[str, bytes]:
 
 
 class Results:
-    """A snapshot: a later run in the same folder changes nothing here.
+    """A study's tables and fitted models, as `run`, `analyze` and `load` return them.
 
-    The tables are read at once and parsed on first use. Records are read when asked for, since
-    each is stored under the hash of what made it.
+    This is a snapshot, so a later run in the same folder changes nothing here.
+
+    Args:
+        path: The study's folder.
+
+    Example:
+        >>> import qenc_cli
+        >>> config = {"dataset": "iris", "encoding": "angle", "model": "qsvm", "seeds": 1}
+        >>> results = qenc_cli.run(config, out="results/iris")
+        >>> results.predictions("test", encoding="angle").columns.tolist()
+        ['p_setosa', 'p_versicolor', 'p_virginica', 'label', 'predicted']
     """
 
     def __init__(self, path: str | PathLike[str]) -> None:
@@ -36,6 +45,7 @@ class Results:
             raise InputError(
                 f"{self.path} must be a study's folder, but has no readable manifest.json."
             )
+        # Records can wait until they are asked for, since they never change.
         self.files = _read_tables(self.folder.path)
 
     def is_current(self) -> bool:
@@ -44,6 +54,9 @@ class Results:
         return self.manifest == folder.manifest() and self.files == _read_tables(folder.path)
 
     def table(self, name: str) -> "pd.DataFrame":
+        """The CSV file with this `name`, such as `analysis.csv` or `front.csv`, as a frame."""
+        if name not in TABLES:
+            raise InputError(f"There is no table `{name}`. {suggest(name, TABLES)}")
         if name not in self.files:
             raise InputError(f"{self.path} has no {name} yet. Run its command again.")
         try:
@@ -53,17 +66,24 @@ class Results:
 
     @cached_property
     def scores(self) -> "pd.DataFrame":
+        """`scores.csv`: a row for each encoding, model, seed, scenario and split."""
         return self.table("scores.csv")
 
     @cached_property
     def epochs(self) -> "pd.DataFrame":
+        """`epochs.csv`: a row for each epoch and split of each model that trains in epochs."""
         return self.table("epochs.csv")
 
     @cached_property
     def resources(self) -> "pd.DataFrame":
+        """`resources.csv`: the qubits, depth and gates of each circuit in each scenario."""
         return self.table("resources.csv")
 
     def record(self, key: str, only: str | None = None) -> Record:
+        """The stored fit or score whose `key` is in a table's column `trial` or `record`.
+
+        With `only`, just the array of that name is read.
+        """
         if (record := self.folder.store.get(key, only)) is None:
             # Damage that left no trace in the file's date would otherwise outlive the next run.
             with suppress(OSError):
@@ -74,7 +94,7 @@ class Results:
         return record
 
     def matching(self, where: dict[str, Any]) -> "pd.DataFrame":
-        """The rows of `scores` that have these values."""
+        """The rows of `scores` whose columns have the values in `where`."""
         rows = self.scores
         for key, value in where.items():
             if key not in rows:
@@ -83,17 +103,40 @@ class Results:
         return rows
 
     def only(self, column: str, where: dict[str, Any]) -> str:
-        """The key of the one `trial` or `record` that `where` picks."""
+        """The one value of `column`, which is `trial` or `record`, in the rows matching `where`."""
         picked = self.matching(where).drop_duplicates(column)
-        if len(picked) != 1:
+        if picked.empty:
+            raise InputError(f"{where} must pick one {column}, but picks 0. {self._cure(where)}")
+        if len(picked) > 1:
             telling = picked.loc[:, :"split"].nunique(dropna=False)
             others = ", ".join(telling.index[telling > 1])
-            cure = f" Also give one of: {others}." if len(picked) else ""
-            raise InputError(f"{where} must pick one {column}, but picks {len(picked)}.{cure}")
+            raise InputError(
+                f"{where} must pick one {column}, but picks {len(picked)}. "
+                f"Also give one of: {others}."
+            )
         return picked[column].iloc[0]
 
+    def _cure(self, where: dict[str, Any]) -> str:
+        """Names the first value of `where` that leaves no row."""
+        rows = self.scores
+        for key, value in where.items():
+            if not (is_equal := rows[key] == value).any():
+                return f"No such row has `{key}` {value!r}. {suggest(value, rows[key].dropna())}"
+            rows = rows[is_equal]
+        return "There are no scores yet."
+
     def predictions(self, split: str = "test", **where: Any) -> "pd.DataFrame":
-        """Each row's label, prediction and probabilities, in the one cell that `where` picks."""
+        """What one model predicted for each row, in one scenario.
+
+        Args:
+            split: `test` or `train`.
+            **where: Values of columns of `scores`, such as `encoding="angle", seed=0`. Give enough
+                of them to leave one model and one scenario.
+
+        Returns:
+            A frame indexed by the rows' numbers in the data. It has the columns `label` and
+            `predicted`, and for each class a probability, such as `p_setosa`.
+        """
         import pandas as pd
 
         where["split"] = split
@@ -107,12 +150,22 @@ class Results:
         return frame.add_prefix("p_").assign(label=classes[labels], predicted=classes[predicted])
 
     def trial(self, given: Any = None, /, **where: Any) -> "Predictor":
-        """The one model that `where` picks. An encoding from Python must be `given` again."""
+        """One fitted model, as a `Predictor` for new rows.
+
+        Args:
+            given: The `Encoding` or circuit, if the model's encoding came from Python. It is needed
+                again because a study stores no code.
+            **where: Values of columns of `scores`, such as `encoding="angle", seed=0`. Give enough
+                of them to leave one model.
+        """
         key = self.only("trial", where)
         return self.predictor(self.record(key), key, given)
 
     def predictor(self, fit: Record, trial: str, given: Any = None) -> "Predictor":
-        """Of a fit on the data of the trial with this key: the trial's own, or its refit."""
+        """The `Predictor` of a stored `fit`, which is a trial's own or its refit on all rows.
+
+        `trial` is that trial's key, and `given` is as for the method `trial`.
+        """
         from qenc_cli.results.predictor import Predictor
 
         dataset = self.matching({"trial": trial}).dataset.iloc[0]
@@ -121,5 +174,19 @@ class Results:
 
 
 def load(path: str | PathLike[str]) -> Results:
-    """The results in a study's folder."""
+    """Read the results of an earlier run.
+
+    Args:
+        path: The study's folder.
+
+    Returns:
+        Its `Results`, with the tables as data frames and the fitted models.
+
+    Example:
+        >>> import qenc_cli
+        >>> config = {"dataset": "iris", "encoding": "angle", "model": "qsvm", "seeds": 1}
+        >>> _ = qenc_cli.run(config, out="results/iris")
+        >>> qenc_cli.load("results/iris").scores.query("encoding == 'angle'").split.tolist()
+        ['train', 'test']
+    """
     return Results(path)

@@ -39,9 +39,30 @@ def run(
     yes: bool = False,
     refresh: bool = False,
 ) -> Results:
-    """What `qenc run` does, from a config's path, a bundled config's name, or a dictionary.
+    """Run a study, as `qenc run` does. Fits and scores that the folder already holds are reused.
 
-    Nothing is sent to IBM unless `yes`. If trials fail, the `RunError` has the rest as `results`.
+    Args:
+        config: A config file's path, a bundled config's name, or a dictionary. A dictionary's
+            encodings may be `Encoding` objects or Qiskit circuits.
+        out: The study's folder. By default it is `results/` and the config's name.
+        jobs: How many cores to use. By default it uses all.
+        scheduler: The address of a Dask scheduler, whose workers then do the work.
+        yes: Whether jobs may be sent to IBM. Without it, nothing is sent.
+        refresh: Whether to choose the backend and fetch its calibration again.
+
+    Returns:
+        The study's `Results`, with the tables as data frames and the fitted models.
+
+    Raises:
+        InputError: If the config or the data cannot be used.
+        RunError: If some fits or scores fail. Its `results` holds the others.
+
+    Example:
+        >>> import qenc_cli
+        >>> config = {"dataset": "iris", "encoding": "angle", "model": "qsvm", "seeds": 1}
+        >>> scores = qenc_cli.run(config, out="results/iris").scores
+        >>> scores.query("model == 'qsvm' and split == 'test'").accuracy.item() > 0.9
+        True
     """
     results = run_study(loading.load(config), Options(out, jobs, scheduler, refresh, Progress(yes)))
     if note := convergence_note(results.manifest["study"]):

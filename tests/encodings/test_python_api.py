@@ -15,6 +15,7 @@ from qenc_cli import (
     QuantumKernelClassifier,
     QuClassiClassifier,
     VariationalClassifier,
+    analyze,
     expressibility,
     separability,
     statevectors,
@@ -87,3 +88,27 @@ def test_a_grid_search_takes_circuits():
     search = GridSearchCV(QuantumKernelClassifier(), {"encoding": candidates}, cv=3).fit(X, Y)
     assert search.cv_results_["param_encoding"][1] is CIRCUIT
     assert search.cv_results_["mean_test_score"][1] == search.cv_results_["mean_test_score"][2]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: Encoding("zz"), "must start with a Qiskit circuit"),
+        (lambda: Encoding(CIRCUIT, input_range=(1, 1)), "the lower first"),
+        (lambda: Encoding(CIRCUIT, input_range=3), "two finite numbers"),
+        (lambda: statevectors(Encoding(CIRCUIT, lambda x: [x[0], x[1]]), X), "all rows at once"),
+        (lambda: expressibility("zz", pairs=0), "at least 1"),
+    ],
+    ids=["no circuit", "empty range", "half a range", "function of one row", "no pairs"],
+)
+def test_a_mistake_is_named(mistake, message):
+    with pytest.raises(InputError, match=message):
+        mistake()
+
+
+def test_analyze_takes_an_encoding_from_python():
+    mine = Encoding(z_feature_map(2), label="mine")
+    config = {"dataset": "iris", "pca": 2, "encoding": [mine, "z", "angle"]}
+    rows = analyze(config, "study", jobs=1).table("analysis.csv").set_index("encoding")
+    assert rows.alignment["mine"] == pytest.approx(rows.alignment["z"])
+    assert rows.alignment["mine"] != pytest.approx(rows.alignment["angle"])
