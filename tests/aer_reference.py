@@ -15,7 +15,7 @@ from qiskit_aer.noise.device import basic_device_gate_errors
 def _simulator(backend, active):
     whole, place = backend.target, {qubit: at for at, qubit in enumerate(active)}
     target = Target(qubit_properties=[whole.qubit_properties[qubit] for qubit in active])
-    for name in {"sx", "x", "cz", "ecr"} & set(whole):
+    for name in {"sx", "x", "cx", "cz", "ecr"} & set(whole):
         inside = {on: gate for on, gate in whole[name].items() if set(on) <= set(active)}
         renamed = {tuple(map(place.get, on)): gate for on, gate in inside.items()}
         target.add_instruction(whole.operation_from_name(name), renamed)

@@ -121,15 +121,25 @@ def test_set_reaches_into_bare_names_and_lists():
         loaded("dataset: iris", "training.epoch=3")
 
 
+@pytest.fixture(scope="module")
+def validator():
+    """Made once, since checking the schema itself takes seconds."""
+    schema = json.loads(json.dumps(json_schema()))
+    draft = jsonschema.validators.validator_for(schema)
+    draft.check_schema(schema)
+    return draft(schema)
+
+
+def test_the_json_schema_refuses_an_option_of_another_encoding(validator):
+    assert not validator.is_valid({"dataset": "iris", "encoding": {"name": "basis", "reps": 2}})
+
+
 @pytest.mark.parametrize("name", bundled())
-def test_bundled_configs_resolve_to_themselves_and_fit_the_json_schema(name):
+def test_bundled_configs_resolve_to_themselves_and_fit_the_json_schema(name, validator):
     config = load(name)
     again = loaded(yaml_file.dump(config.resolved()))
     assert again.resolved() == config.resolved()
-    schema = json.loads(json.dumps(json_schema()))
-    jsonschema.validate(yaml_file.read(bundled()[name])[0], schema)
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"dataset": "iris", "encoding": {"name": "basis", "reps": 2}}, schema)
+    validator.validate(yaml_file.read(bundled()[name])[0])
 
 
 def test_a_config_error_exits_2_before_anything_heavy_is_imported():

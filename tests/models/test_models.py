@@ -211,7 +211,8 @@ def test_every_optimizer_learns_alike_alone_and_beside_other_seeds(name, optimiz
     assert np.array_equal(
         together[1]["history"], trained.fit(training_sets[1:], IDEAL)[0]["history"]
     )
-    [(scores, probabilities)] = trained.by_epoch(together[0], X)
+    blocks = trained.by_epoch(together[0], X)
+    scores, probabilities = map(np.concatenate, zip(*blocks, strict=True))
     losses = metrics.basic(Y, scores.argmax(-1), probabilities)["loss"]
     assert losses[-1] < 0.85 * losses[0]
 
