@@ -70,7 +70,7 @@ def _summary(config: Config, folder: Folder) -> Summary:
     try:
         return Sources(config, folder.store).summary(config.dataset[0])
     except InputError as error:
-        hint = "With `compare`, a key is set as --set dataset.KEY=VALUE."
+        hint = "(`compare` takes any data option as --set dataset.KEY=VALUE.)"
         raise InputError(f"{error} {hint}") from None
 
 
@@ -109,8 +109,8 @@ def write_config(asked: Comparison, options: Options) -> Path:
     if not asked.qubits and _fixes_features(raw.get("pca", {})):
         del raw["qubits"]
     if sizes := _subsampling(splitting, loading.load(raw)):
-        about = f"To be quick, this subsamples {sizes} for each split"
-        options.progress.say(f"{about}, of {summary.drawn_from:,} rows to draw from.")
+        about = f"To be quick, qenc subsamples {sizes} for each split"
+        options.progress.say(f"{about}, out of {summary.drawn_from:,} rows.")
         # Without the file's size, which may change under the same config.
         raw.setdefault("about", f"{about}.")
     raw["describes"] = str(Claim.of(loading.load(raw), data_only=True))

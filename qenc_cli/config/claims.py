@@ -126,8 +126,8 @@ def without_false_texts(
     if not dropped:
         return config
     note = (
-        f"Left out {_quoted(dropped)}: written for a study with another {_quoted(causes)}. "
-        f"To give this study its own, use --set {next(iter(dropped))}=… with `qenc run`."
+        f"Left out {_quoted(dropped)}: written for a study with a different {_quoted(causes)}. "
+        f"To give this study a new one, use --set {next(iter(dropped))}=… with `qenc run`."
     )
     return replace(config, general=config.general.changed(**dropped), notes=(*config.notes, note))
 

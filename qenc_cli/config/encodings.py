@@ -264,7 +264,7 @@ class CircuitFile(Scaled):
     @classmethod
     def _learned_once(cls, weights: Any, info: ValidationInfo) -> Any:
         if info.data.get("trainable"):
-            raise ValueError("it stands in place of `trainable`, but both are given. Remove one.")
+            raise ValueError("it cannot go with `trainable`, but both are given. Remove one.")
         return weights
 
     @property

@@ -18,22 +18,26 @@ _Weight = Annotated[float, Field(ge=0, le=10**6)]
 class Chip(Named):
     """An IBM device: a snapshot (fake_…), a live backend (ibm_…), or `backend` for the study's."""
 
-    noise_scale: Annotated[float, Field(ge=0, le=1000)] = option(1.0, "0 is ideal, 1 as calibrated")
+    noise_scale: Annotated[float, Field(ge=0, le=1000)] = option(
+        1.0, "multiplies all errors; 0 is ideal, 1 as calibrated"
+    )
     detuning_khz: Annotated[
         Annotated[float, Field(ge=0, le=5000)] | Literal["typical"], Added(3, before=0.0)
     ] = option(
         "typical",
-        "each qubit's frequency offset: a Gaussian's width, or one typical draw for each seed",
+        "qubit frequency error: a Gaussian's width, or typical values drawn for each seed",
     )
-    draws: Annotated[int, Field(ge=2, le=10_000)] = option(32, "Gaussian offsets to average over")
+    draws: Annotated[int, Field(ge=2, le=10_000)] = option(
+        32, "how many Gaussian detunings to average over"
+    )
     zz: Annotated[bool | Literal["typical"], Added(3, before=True)] = option(
-        "typical", "the calibration's static ZZ; typical also fills in what that does not report"
+        "typical", "simulate the calibration's static ZZ; typical also fills in missing values"
     )
     coherent: Annotated[_Share, Added(3, before=0.0)] = option(
         0.0, "the share of each gate's error, beyond relaxation, that is an over-rotation"
     )
     layouts: Annotated[Count, Added(3, before=1)] = option(
-        1, "spread the seeds over up to so many good sets of qubits"
+        1, "spread the seeds over up to this many good sets of qubits"
     )
 
     @property
@@ -56,9 +60,9 @@ class Chip(Named):
 class Textbook(Named):
     """A textbook channel, with no routing."""
 
-    p: _Share = Field(description="its strength")
+    p: _Share = Field(description="the strength of the noise")
     after: Literal["gate", "encoding", "circuit"] = option(
-        "gate", "every gate, each encoding, or the whole circuit"
+        "gate", "act after every gate, each encoding, or the whole circuit"
     )
 
     @property
@@ -72,9 +76,9 @@ class Textbook(Named):
 class PauliChannel(Textbook):
     """X, Y or Z on each qubit. They share the probability `p` in proportion to their weights."""
 
-    x_weight: _Weight = option(1.0, "of bit flips")
-    y_weight: _Weight = option(1.0, "of both flips at once")
-    z_weight: _Weight = option(1.0, "of phase flips")
+    x_weight: _Weight = option(1.0, "the weight of bit flips")
+    y_weight: _Weight = option(1.0, "the weight of both flips at once")
+    z_weight: _Weight = option(1.0, "the weight of phase flips")
 
     @field_validator("z_weight")
     @classmethod
@@ -115,14 +119,12 @@ class Scenario(Named):
     # For a scenario with twice the noise, the name of the one that it checks.
     doubles: ClassVar[str | None] = None
 
-    shots: Shots | None = option(None, "in place of the study's `shots`")
-    seeds: Seeds | None = option(
-        None, "score only these of the study's seeds; a count is the first"
-    )
+    shots: Shots | None = option(None, "this scenario's shots, in place of the study's")
+    seeds: Seeds | None = option(None, "score only these seeds, or this many from the first")
     splits: Annotated[tuple[Split, ...], Field(min_length=1)] = option(
         ("train", "test"), "score only these splits"
     )
-    samples: Count | None = option(None, "score at most so many rows of each split")
+    samples: Count | None = option(None, "score at most this many rows of each split")
 
     def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device | None]:
         """What it runs on, given the config's `device`."""
@@ -141,8 +143,10 @@ class Noisy(Scenario):
     is_simulated_device = True
 
     readout_mitigation: bool = option(False, "invert each qubit's calibrated readout error")
-    copies: Copies = option(1, "of the circuit, side by side on the chip; they share its shots")
-    twirling: Twirling = option(False, "random Pauli frames around gates and measurements")
+    copies: Copies = option(
+        1, "copies of the circuit, side by side on the chip, that share its shots"
+    )
+    twirling: Twirling = option(False, "put random Pauli gates around gates and measurements")
 
     def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
         return named
@@ -153,7 +157,7 @@ class NoisyDd(Noisy):
 
     without_dd = "noisy"
 
-    sequence: Sequence = option("XX", "the pulses")
+    sequence: Sequence = option("XX", "the pulse sequence")
 
     def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
         """A textbook channel has no idle time."""
@@ -186,7 +190,7 @@ class HardwareDd(Hardware):
 
     without_dd = "hardware"
 
-    sequence: Sequence = option("XX", "the pulses")
+    sequence: Sequence = option("XX", "the pulse sequence")
 
     @property
     def fault(self) -> str | None:

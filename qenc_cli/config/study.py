@@ -289,8 +289,8 @@ def _check_features(config: Config) -> None:
     if is_counted and any(budget.max_qubits for budget in config.qubits):
         raise ConfigError(
             ("qubits",),
-            "`qubits` stands in place of a number for `pca`, but both are given. Remove one; an "
-            "encoding may still have a `pca` of its own.",
+            "Only one of `qubits` and a number for `pca` may set the number of features, but both "
+            "are given. Remove one. A single encoding may still have a `pca`.",
         )
 
 

@@ -80,7 +80,7 @@ def _wrong(settings: type[BaseModel], key: str, value: Any, place: Place) -> Con
     if isinstance(value, str) and (cure := suggest(value, choices(schema))).startswith("Did"):
         message += f" {cure}"
     elif meaning := schema.get("description"):
-        message += f" ({meaning})"
+        message += f" About this key: {meaning}."
     return ConfigError((*place, key), message)
 
 

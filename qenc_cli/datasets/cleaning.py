@@ -128,7 +128,9 @@ class _Cleaning:
         usable = ~absent & frame.iloc[:, features].notna().any(axis=1)
         if not usable.all():
             marks = listing(f"`{mark}`" for mark in labels[absent].unique() if mark)
-            why = f" ({marks} counts as none; see `missing`)" if marks else ""
+            why = (
+                f" ({marks} is read as missing; the option `missing` changes that)" if marks else ""
+            )
             self._notes.append(
                 f"Dropped {counted((~usable).sum(), noun)} with no label{why} or no feature: "
                 f"row {listing(frame.index[~usable], 5)}."
@@ -183,7 +185,7 @@ class _Cleaning:
                 features.clocks[name] = values[0]
         self._notes += [f"Left out as {why}: {listing(names)}." for why, names in left_out.items()]
         if left_out.keys() - {"empty", "constant"}:
-            self._notes[-1] += " `keep` names the features instead."
+            self._notes[-1] += " To choose the features yourself, list them in `keep`."
         return features
 
     def _is_missing(self, cells: pd.Series) -> pd.Series:
@@ -206,7 +208,7 @@ class _Cleaning:
             return grouping.codes_of(self._group_names(frame, self._groups[0]).to_numpy())
         if self._settings.groups == "none":
             return None
-        cure = "`groups` names another column, or `none`."
+        cure = "To change that, set `groups` to another column or to `none`."
         if name := grouping.repeating_id(features.ids, y):
             groups = grouping.codes_of(features.ids[name])
             self._notes.append(
@@ -249,8 +251,8 @@ class _Cleaning:
         if marks:
             shown = (f"{n:,} {f'`{mark}`' if mark else 'empty'}" for mark, n in marks.most_common())
             self._notes.append(
-                f"Filling missing values from the training rows: {listing(shown)}. `missing` "
-                "lists the marks that mean one."
+                f"Filling missing values from the training rows: {listing(shown)}. The option "
+                "`missing` lists the texts that count as missing."
             )
         numeric = [] if table.pixels else sorted(set(range(len(names))) - set(table.categories))
         if wild := [names[i] for i in numeric if np.isfinite(outliers.limits(table.x[:, i])).any()]:

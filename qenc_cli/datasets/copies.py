@@ -33,7 +33,7 @@ def with_copies_handled(table: Table, choice: str) -> Table:
     if grouping.exceed_chance(codes[train], X[train], y[train]):
         table.notes.append(
             f"Kept {repeats}, with all copies on one side of every split. `duplicates: keep` "
-            "splits them as any rows."
+            "splits them like any other rows."
         )
         groups = None if table.groups is None else table.groups[train]
         groups = grouping.with_copies(groups, codes[train])
@@ -47,5 +47,5 @@ def with_copies_handled(table: Table, choice: str) -> Table:
         )
         table = table.subset(~is_leak)
     if len(table.notes) == notes:
-        table.notes.append(f"Kept {repeats}, as so few distinct values make likely.")
+        table.notes.append(f"Kept {repeats}, since repeats are expected with so few values.")
     return table

@@ -85,7 +85,7 @@ class Inference:
         if marks and len(categories) + len(marks) > 1:
             shown = listing(f"`{mark}`" if mark else "an empty cell" for mark in marks)
             self.notes.append(
-                f"In `{name}`, {shown} is common, and so is a category. `missing` lists the marks "
+                f"In `{name}`, {shown} is common, so it is a category. `missing` lists the marks "
                 "to fill in instead."
             )
         return Column(name, "category", [*categories, *marks])
@@ -106,7 +106,7 @@ class Inference:
                 (merged if is_one else apart).append(" and ".join(f"`{s}`" for s in spellings))
         if merged:
             self.notes.append(
-                f"In `{name}`, took for one name: {listing(merged, 4)}. `spellings: keep` keeps "
+                f"In `{name}`, merged spellings: {listing(merged, 4)}. `spellings: keep` keeps "
                 "them apart."
             )
         if apart:

@@ -59,7 +59,7 @@ def blocks(rows: pd.DataFrame, classes: list[str]) -> Iterator[Block]:
     if classes is _HALVES:
         yield (
             "The label is a number. Alignment and collisions use its values. The other measures "
-            "need classes, and take the rows below and above its median for two."
+            "need classes, so they treat the rows below and above its median as two classes."
         )
     data = rows.drop_duplicates("context")
     by_data = {"context": "Data"}
@@ -85,8 +85,8 @@ def blocks(rows: pd.DataFrame, classes: list[str]) -> Iterator[Block]:
             )
         )
     caption = (
-        "How well each encoding keeps the classes apart; higher is better, but for collisions. A "
-        "geometric difference near 1 means that an RBF kernel can learn whatever this kernel can."
+        "How well each encoding keeps the classes apart; higher is better, except for collisions. "
+        "A geometric difference near 1 means that an RBF kernel can learn whatever this kernel can."
     )
     caption += (
         f" Noise is simulated: {rows.device.iloc[0]}."

@@ -15,7 +15,7 @@ _MOST_NAMED = 4
 _FAILURES = {
     "no_better_than_guessing": "no encoding clearly beats guessing",
     "ruled_out": "another contender is clearly better",
-    "hurt": "the loss is clear",
+    "hurt": "noise clearly lowers the score",
 }
 _FUTILE = {
     "no_pulses": "had no idle window long enough, so zero pulses were inserted",
@@ -53,6 +53,7 @@ def _places(study: Study, *cells: str) -> str:
 
 def noise(comparison: Comparison) -> str:
     study = comparison.study
+    subject = "the recommended model" if comparison.verdict.recommended else "the top scorer"
     everyone = comparison.effects.noise
     effects = [effect for effect in everyone if effect.contender == comparison.pick.name]
     plain = [effect for effect in effects if not scenario_of(study.cells[effect.cell]).without_dd]
@@ -64,7 +65,7 @@ def noise(comparison: Comparison) -> str:
         changes = (
             f"{_change(study, effect)} on {_places(study, effect.cell)}" for effect in effects
         )
-        text = f"Noise changes its score by {joined(changes)}."
+        text = f"Noise changes the score of {subject} by {joined(changes)}."
         others = [
             effect
             for effect in everyone
@@ -78,12 +79,12 @@ def noise(comparison: Comparison) -> str:
         worst = min(effects, key=lambda effect: effect.change.mean)
         hurting = sum(effect.hurts for effect in effects)
         text = (
-            f"Noise clearly hurts it in {hurting} of {len(effects)} settings, "
+            f"Noise clearly hurts {subject} in {hurting} of {len(effects)} settings, "
             f"most on {_places(study, worst.cell)}: {_amount(study, worst)}."
         )
     shots = {study.cells[cell]["columns"]["shots"] for cell in cells}
     if "exact" in shots:
-        return f"{text} These scores are exact, and so hide noise that only shrinks margins."
+        return f"{text} These scores have no shot noise, so they can understate the harm."
     if "shots" in study.cell_columns:
         return f"{text} That is with {joined(map(number, sorted(shots)))} shots."
     return text
@@ -137,4 +138,4 @@ def decoupling(comparison: Comparison) -> Iterator[str]:
         yield f"On {_places(comparison.study, *cells)}, dynamical decoupling {outcome}."
     devices = [comparison.study.cells[cell]["device"] for cell in by_cell]
     if any(device.get("detuning_khz") == "typical" for device in devices):
-        yield "The simulated detuning is assumed, since no calibration states it."
+        yield "The qubits' detuning (frequency error) is assumed, since no calibration states it."

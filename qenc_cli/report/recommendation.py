@@ -46,7 +46,7 @@ def _score(comparison: Comparison) -> str:
     text = f"{plain} {name}" if scale.sign else f"{name} = {plain}"
     text += f" {where_scored(comparison)}"
     if scale.amount(pick.score) != plain:
-        text += f", or {scale.amount(pick.score)} once corrected for having been picked"
+        text += f", or {scale.amount(pick.score)} once corrected for the luck of being picked"
     return f"{text} (95% interval {scale.span(*pick.interval)})"
 
 
@@ -79,11 +79,14 @@ def _standing(comparison: Comparison) -> str:
     # Rounded up, since it is a bound.
     behind = ceil(round(1000 * pick.behind_best_at_most, 6)) / 1000
     gap = scale.text(behind) + scale.unit
-    bound = f"is at most {gap} behind the best" if behind else "is clearly the best"
-    text = sentences(f"It scores {_score(comparison)}, and {bound}.", values)
+    bound = f"is at most {gap} behind the best contender" if behind else "is clearly the best"
+    text = sentences(f"It scores {_score(comparison)}.", f"It {bound}.", values)
     top = comparison.verdict.top
     if top.name != pick.name:
-        text += f" The top scorer, {top.name}, is within {scale.one_point} but costs more."
+        text += (
+            f" The top scorer, {top.name}, leads by at most {scale.one_point} but costs more to "
+            "run."
+        )
     return text
 
 
@@ -115,10 +118,10 @@ def _field(comparison: Comparison) -> str:
         return (
             f"Every other encoding is ruled out: {joined(losers, _MOST_NAMED)}." if losers else ""
         )
-    text = "No encoding is ruled out."
+    text = "No encoding is ruled out, since none is clearly worse than the others."
     if losers:
         text = (
-            f"The data rule out {joined(losers, _MOST_NAMED)}, but not "
+            f"The data rule out {joined(losers, _MOST_NAMED)} as clearly worse, but not "
             f"{joined(rivals, _MOST_NAMED, 'or')}."
         )
     return sentences(text, _rows_needed(comparison, "tell the leaders apart"))
@@ -141,7 +144,7 @@ def _classical(comparison: Comparison) -> str:
         return f"The best classical model, {study.names.baseline(best.name)}, scores {score}."
     outcomes = {rival.outcome for rival in rivals}
     clauses = [
-        f"{_VERBS[outcome]} the best "
+        f"{_VERBS[outcome]} the best baseline "
         + (" or " if outcome == "unclear" else " and ").join(
             _rival(study, rival) for rival in rivals if rival.outcome == outcome
         )
@@ -165,14 +168,14 @@ def _cost(comparison: Comparison) -> str:
     where = " on the device" if trial.gates and trial.size("transpiled_two_qubit_gates") else ""
     entanglement = {
         True: ", and the encoding is entangling",
-        False: ", and the encoding is not entangled",
+        False: ", and the encoding is not entangling",
     }
     text = f"The recommended circuit has {counted(qubits, 'qubit')} and {gates}{where}"
     text += "." if trial.is_entangling is None else f"{entanglement[trial.is_entangling]}."
     if trial.has_linear_map:
         text += " Its angles come from a trained linear map, which is a classical model in itself."
     if circuits := trial.size("circuits_per_row"):
-        text += f" A row needs {counted(circuits, 'circuit')}"
+        text += f" Predicting one row takes {counted(circuits, 'circuit')}"
         text += f" of {counted(trial.shots, 'shot')}" if trial.shots else ""
         seconds = trial.qpu_seconds_per_row
         text += f", or about {number(float(f'{seconds:.2g}'))} s of QPU time." if seconds else "."
@@ -219,6 +222,6 @@ def of_many(comparisons: Sequence[Comparison]) -> str:
         f"{name} in {count:,} (clearly in {clear[name]:,})" for name, count in highest.most_common()
     ]
     return (
-        f"Over {settings}, each ranked on its own, the highest {study.metric_name} goes to "
+        f"Over {settings}, each ranked separately, the highest {study.metric_name} goes to "
         f"{joined(shares)}."
     )

@@ -74,7 +74,7 @@ def blocks(front: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Block]:
         f"{noun} of {scale.amount(first.test)}. The tuned full ZZ map has "
         f"{number(zz.cnots.iloc[0])} CNOTs and {scale.amount(zz.test.iloc[0])}, and the "
         f"{svm['name'].iloc[0].replace('svm', 'SVM')} {scale.amount(svm.test.iloc[0])}. Validation "
-        "scores chose among many circuits, so they flatter; the test scores chose nothing."
+        "scores were used to pick among many circuits, so they are too high. Test scores were not."
     )
     if len(chosen) > 1:
         matched = (chosen.validation >= zz.validation) & (2 * chosen.cnots <= zz.cnots)

@@ -102,7 +102,7 @@ def test_names_stay_apart_unless_one_is_a_rare_slip():
     PLAIN.assign(kind=["Yes"] * 11 + ["yes"] + ["No"] * 12).to_csv("slip.csv", index=False)
     table = read("slip.csv", "kind")
     assert table.classes == ["No", "Yes"]
-    assert "took for one name: `Yes` and `yes`" in " ".join(table.notes)
+    assert "merged spellings: `Yes` and `yes`" in " ".join(table.notes)
 
 
 def test_no_row_is_dropped_as_a_repeat():

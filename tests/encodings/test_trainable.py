@@ -87,7 +87,7 @@ def test_named_weights_are_no_features(form):
         ({"file": "map.qasm"}, "go under `weights`"),
         ({"file": "map.qasm", "weights": "theta"}, "has no `theta`"),
         ({"file": "map.qasm", "weights": ["w", "x"]}, "names all"),
-        ({"file": "map.qasm", "weights": "w", "trainable": True}, "in place of `trainable`"),
+        ({"file": "map.qasm", "weights": "w", "trainable": True}, "cannot go with `trainable`"),
         ({"name": "angle", "qubits": 2}, "must go with `trainable: linear`"),
         ({"name": "amplitude", "trainable": True}, "not a key"),
         (

@@ -199,6 +199,9 @@ def test_what_noise_costs_rests_on_sampled_scores_and_follows_each_training():
     training = {"scenario": ["ideal", "noisy"], "shots": "exact", "epochs": 0}
     keys = {"encoding": "rotation", "scenario": ["ideal", "noisy"], "device": device}
     answer, _ = composed(**keys, shots=[100, "exact"], training={})
-    assert re.search(r"Noise changes its score by −[3-6]\d\.\d points.*with 100 shots", answer)
+    assert re.search(
+        r"Noise changes the score of the recommended model by −[3-6]\d\.\d points.*with 100 shots",
+        answer,
+    )
     _, named = composed(**keys, model="logistic", training=training)
     assert sum("training_scenario=ideal" in row[0] for row in named["ranking"].rows) == 1

@@ -70,7 +70,7 @@ def ranking(comparison: Comparison, name: str, is_brief: bool = False) -> Figure
     caption = (
         f"Scores {where_scored(comparison)} with 95% intervals, on the same {evidence(comparison)}."
         + (" Classical models are grey." if baselines else "")
-        + (" The dotted line is guessing." if shows_chance else "")
+        + (" The dotted line is the score of guessing." if shows_chance else "")
     )
     return _figure(comparison, name, caption, draw)
 
@@ -111,7 +111,7 @@ def scenarios(comparison: Comparison, suffix: str) -> Iterator[Figure]:
         return figure
 
     caption = (
-        "Each tick is one seed and each marker their median. The scenarios of a panel are on the "
+        "Each tick is one seed, and each marker is the median. The scenarios of a panel are on the "
         "same seeds and rows."
     )
     yield _figure(comparison, f"scenarios{suffix}", caption, draw)
@@ -160,7 +160,7 @@ def grid(comparison: Comparison, suffix: str) -> Iterator[Figure]:
     yield _figure(
         comparison,
         f"grid{suffix}",
-        f"{study.metric_name.capitalize()} of each encoding under each model, {where}; a "
-        "ranking that holds for all models looks the same in every column.",
+        f"{study.metric_name.capitalize()} of each encoding under each model, {where}. If "
+        "the ranking does not depend on the model, all columns look alike.",
         draw,
     )

@@ -29,8 +29,8 @@ _CLASSICAL = {"color": "black", "linestyle": "--", "linewidth": 0.9, "zorder": 1
 def figure(comparison: Comparison, name: str, recommended: str | None) -> Figure:
     caption = (
         f"Each encoding's best model, on the same {phrases.evidence(comparison)}, with 95% "
-        "intervals. Each has a column of its own, in the order of its gates. On the front, "
-        "nothing scores more with as few gates."
+        "intervals. The encodings are ordered by their two-qubit gates. The grey line, or front, "
+        "joins those that no other beats with as few gates."
     )
     return Figure(name, phrases.about(comparison, caption), lambda: _draw(comparison, recommended))
 

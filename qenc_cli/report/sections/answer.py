@@ -105,8 +105,8 @@ def summary(comparison: Comparison, suffix: str) -> Table:
     models = study.facts["models"]
     model = "its best model" if len(models) > 1 else study.names.phrase(models[0])
     caption = (
-        f"Each encoding with {model}: uncorrected {phrases.metric_phrase(study)}, on the same "
+        f"Each encoding with {model}: {phrases.metric_phrase(study)}, uncorrected, on the same "
         f"{phrases.evidence(comparison)}{' unless a column says otherwise' if apart else ''}. "
-        "After the features comes the share of the variance that they keep."
+        "In brackets is the share of the data's variance that the features keep."
     )
     return Table(f"summary{suffix}", phrases.about(comparison, caption), header, rows, 2)

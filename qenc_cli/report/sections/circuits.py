@@ -61,7 +61,7 @@ def _circuits(comparison: Comparison) -> Iterator[Figure | str]:
         kind = "with the label" if study.is_regression else "of class"
         caption = (
             f"{row.contender}: the first seed's circuit for a row {kind} {facts['example']}. "
-            "The encoding is what comes before the dashed barrier, on that barrier's qubits."
+            "The encoding is the part to the left of the dashed barrier."
         )
         yield Figure(
             f"circuit-{position}",

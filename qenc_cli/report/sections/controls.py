@@ -25,13 +25,16 @@ def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
                 scale.text(change.first),
                 scale.text(change.second),
                 f"{scale.change(change.mean)} ({' to '.join(map(scale.change, change.interval))})",
-                ("ahead" if change.mean > 0 else "behind") if change.is_clear else "not clear",
+                ("ahead" if change.mean > 0 else "behind")
+                if change.is_clear
+                else "not clearly different",
             ]
         )
     caption = (
         f"{phrases.metric_label(comparison.study)} of each learned encoding beside its controls, "
         "on the same rows, with the gain's 95% interval. One control leaves out every entangling "
-        "gate. The other trains the same linear map with tanh in place of the circuit."
+        "gate. The other, the classical head, trains the same linear map with tanh in place of "
+        "the circuit."
     )
-    header = ["Contender", "Control", "Score", "Control's", "Gain", "Contender is"]
+    header = ["Contender", "Control", "Score", "Control's score", "Gain", "Contender is"]
     yield Table(f"controls{suffix}", phrases.about(comparison, caption), header, rows, 2)

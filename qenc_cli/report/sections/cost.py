@@ -62,9 +62,9 @@ def _tables(study: Study) -> Iterator[Table]:
     if rows.empty:
         return
     caption = (
-        "The encoding alone, and the whole circuit that is measured, in one-qubit gates and CX."
+        "Sizes of the encoding alone and of the whole measured circuit, in one-qubit gates and CX."
     )
-    tuned = " These are the first seed's, and tuning may choose others." * bool(study.facts["tune"])
+    tuned = " Sizes are the first seed's, and tuning can vary them." * bool(study.facts["tune"])
     yield replace(_table("resources", caption + tuned, rows, names, _LOGICAL), in_terminal=True)
     on_chip = rows[rows.physical_qubits.notna()]
     if len(on_chip):
@@ -74,8 +74,8 @@ def _tables(study: Study) -> Iterator[Table]:
         )
         if on_chip.physical_qubits.str.contains(";").any():
             caption += (
-                " The seeds take turns on the layouts that semicolons separate, so the intervals "
-                "cover the choice of qubits. The other figures are those of the first layout."
+                " Semicolons separate the layouts. The seeds take turns on them, so the intervals "
+                "cover the choice of qubits. The other columns describe the first layout."
             )
         where = {"scenario": "Scenario", "device": "Device"} | (
             {"sequence": "Sequence"} if "sequence" in rows else {}
@@ -95,11 +95,13 @@ def _losses(study: Study) -> Iterator[str]:
     )
     where = f" ({rows.context.iloc[0]})" if len(study.contexts) > 1 and len(rows) else ""
     if collided := [
-        f"{row.collisions:,} under {row.entry}" for row in rows.itertuples() if row.collisions > 0
+        f"{counted(row.collisions, 'row')} under {row.entry}"
+        for row in rows.itertuples()
+        if row.collisions > 0
     ]:
         yield (
             f"Collisions{where}: some training rows get the very same state as a row of another "
-            "label, so that no model can tell them apart. In the first seed these are "
+            "label, so that no model can tell them apart. In the first seed this affects "
             f"{joined(collided)}."
         )
     for row in rows[rows.zero_rows > 0].itertuples():

@@ -80,8 +80,8 @@ def _figure(values: _Values) -> Figure:
         for cell, by_name in list(values.items())[:_MOST_PANELS]
     }
     caption = (
-        "Each point is one value: across, the simulator's prediction from the calibration alone; "
-        "up, what the machine measured. Points on the line agree."
+        "Each point is one value, as predicted from the calibration alone (horizontal) and as "
+        "measured on the machine (vertical). On the line, the two agree."
     )
     if len(names) > _MOST_CONTENDERS or len(values) > _MOST_PANELS:
         caption += " Only the first contenders and scenarios are drawn, and the table has all."
@@ -109,9 +109,9 @@ def _table(values: _Values) -> Table:
         for name, arrays in by_contender.items()
     ]
     caption = (
-        "Measured less predicted. The bias is the mean and the error is the root mean square, both "
-        "for the calibration alone. The next two columns are the errors of other simulations: one "
-        "with the idle noise that qenc assumes by default, and one with no noise. A perfect "
-        "prediction would still be off by the shot noise."
+        "Measured minus predicted values. The bias is the mean and the error is the root mean "
+        "square, both for the calibration alone. The next two columns are the errors of other "
+        "simulations: one with the idle noise that qenc assumes by default, and one with no noise. "
+        "A perfect prediction would still be off by the shot noise."
     )
     return Table("predicted", caption, _HEADER, rows, labels=2)

@@ -22,7 +22,7 @@ def _data(study: Study) -> Iterator[str]:
         sizes = (
             f"{sum(data['train']):,} training and {sum(data['test']):,} test rows {labels}, with "
         )
-        test = "its own fixed test set" if data["fixed_test"] else "another split for each seed"
+        test = "a fixed test set" if data["fixed_test"] else "a different split for each seed"
         yield sentences(f"{data['name']}: {'' if is_swept else sizes}{test}.", *data["notes"])
         if sum(data["train"]) > (most := baseline_rows(data["features"])):
             yield f"Baselines on all {data['features']:,} columns train on {most:,} of its rows."
@@ -30,8 +30,8 @@ def _data(study: Study) -> Iterator[str]:
     if study.is_regression:
         yield (
             "R² is the share of the label's variance that a model explains: 1 is perfect, and 0 is "
-            "as good as guessing the mean. The answer takes it over the rows of all seeds "
-            "together, and the tables of scores for each seed apart."
+            "as good as guessing the mean. The answer computes it over the rows of all seeds "
+            "together. The tables under Scores compute it for each seed separately."
         )
     if study.metric == "balanced_accuracy":
         yield "The classes are uneven, so the ranking uses balanced accuracy."
@@ -40,19 +40,19 @@ def _data(study: Study) -> Iterator[str]:
 def _tuning(study: Study) -> Iterator[str]:
     if not (tune := study.facts["tune"]):
         yield (
-            "Nothing was tuned. A ranking can change with each encoding's bandwidth: `tune: "
-            "true` chooses it."
+            "Nothing was tuned. A ranking can change with each encoding's bandwidth, which "
+            "`tune: true` would choose by cross-validation."
         )
         return
     yield (
         f"Every model and baseline tried at most {counted(tune['budget'], 'candidate')}, by "
         f"{tune['folds']}-fold cross-validation inside each training split on the ideal "
-        "simulator. Each seed is tuned anew, and a contender's score is that of all its seeds. "
+        "simulator. Each seed is tuned separately, and a contender's score covers all its seeds. "
         "The answer's values, features and circuits are those of the seed whose values are the "
         "most common."
     )
     if len(untuned := study.scores.contender[study.scores.tuned.isna()].unique()):
-        yield f"No candidate bore on {joined(untuned)}, which therefore went untuned."
+        yield f"There was nothing to tune for {joined(untuned)}."
 
 
 def _devices(study: Study) -> Iterator[str]:

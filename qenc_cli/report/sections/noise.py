@@ -35,7 +35,7 @@ def _assumed(study: Study) -> Iterator[str]:
                     f"width of {number(assumed['detuning_khz'])} kHz, as fitted on Fez"
                 )
             listing = "; and ".join(values)
-            yield f"Assumed for simulated {title}, and not in its calibration: {listing}."
+            yield f"Assumed for simulated {title}, because its calibration does not say: {listing}."
 
 
 def _blocks(comparison: Comparison, suffix: str) -> Iterator[Block]:
@@ -59,7 +59,8 @@ def _copies(comparison: Comparison, name: str) -> Table:
     means = scores.groupby(list(names), sort=False)[list(values)].mean().reset_index()
     caption = (
         "Copies side by side: the standard deviation between the copies' measured values, each "
-        "averaged over the rows, and what shot noise alone would make of it. Means over the seeds."
+        "averaged over the rows, and the spread that shot noise alone would give. Both are means "
+        "over the seeds."
     )
     return listed(name, phrases.about(comparison, caption), means, names, values)
 
@@ -96,7 +97,7 @@ def _table(comparison: Comparison, name: str, what: str, effects: Sequence[Effec
     caption = (
         f"{what}: {phrases.metric_phrase(comparison.study)}, and its change, on the seeds and "
         "rows that both have. Deviation is the mean distance of the measured values from the "
-        "exact, ideal ones; for a swap test, that of P(0) is half of it."
+        "exact, ideal ones. In a swap test, P(0) deviates half as much as the fidelity."
     )
     header = [
         "Scenario",

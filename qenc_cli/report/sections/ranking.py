@@ -97,7 +97,7 @@ def _ranking(comparison: Comparison, suffix: str) -> Table:
     header += ["95% interval", "Behind the best at most", *_other_headings(study)]
     caption = (
         f"Uncorrected {phrases.metric_phrase(study)}, on the same {phrases.evidence(comparison)}. "
-        f"From the interval on, an encoding's columns are those {phrases.where_scored(comparison)}."
+        f"The interval and the columns after it are measured {phrases.where_scored(comparison)}."
     )
     if comparison.entrants > len(standings):
         caption += f" These are the leaders of {comparison.entrants:,} contenders."
@@ -121,7 +121,7 @@ def _confusion(comparison: Comparison, suffix: str) -> Iterator[Table]:
             rows.append([standing.name, label, *shares])
     caption = (
         f"Confusion matrices of each encoding's best model, {phrases.where_scored(comparison)}: "
-        "the % of each true class that is called each class."
+        "each row shows which classes were predicted for one true class, in %."
     )
     header = ["Contender", "True class", *classes]
     yield Table(f"confusion{suffix}", phrases.about(comparison, caption), header, rows, 2)

@@ -94,13 +94,13 @@ def _tables(study: Study) -> Iterator[Table]:
         cells |= _along(study, rows[rows[column].notna() & rows.device.notna()], column, "to_noise")
     caption = (
         f"The noise strength at which mean {study.metric_name} lies {study.scale.five_points} "
-        "below the ideal simulator's with as many shots, by linear interpolation. Higher is more "
+        "below the ideal score with the same shots, by linear interpolation. Higher is more "
         "robust, but a contender near chance has little to lose."
     )
     yield pivoted("robustness-noise", caption, heads, cells)
     caption = (
         f"The number of shots at which mean {study.metric_name} lies {study.scale.five_points} "
-        "below the ideal simulator's best-sampled score. Lower is more robust."
+        "below the ideal score with the most shots. Lower is more robust."
     )
     cells = _along(study, rows, "shots", "to_both") if "shots" in study.cell_columns else {}
     yield pivoted("robustness-shots", caption, heads, cells)

@@ -45,7 +45,7 @@ def _wins(comparisons: Sequence[Comparison]) -> Iterator[Table]:
         order, times = Counter(map(_order, members)).most_common(1)[0]
         counts = [f"{highest[encoding]} ({clear[encoding]})" for encoding in study.encodings]
         rows.append([name, *counts, f"{order} ({times})"])
-    caption = "On how many of the data sets each encoding is highest, and in brackets clearly so."
+    caption = "How many data sets each encoding scores highest on. In brackets: its clear wins."
     yield Table("wins", caption, ["Setting", *study.encodings, "Commonest order"], rows)
 
 
@@ -64,8 +64,8 @@ def _winners(comparisons: Sequence[Comparison]) -> Table:
     ]
     metric = phrases.metric_phrase(comparisons[0].study)
     caption = (
-        f"Each setting on its own. The score is the recommended contender's {metric}, or "
-        "else the top one's, corrected for having been picked."
+        f"Each setting is ranked separately. The score is the recommended contender's {metric}, or "
+        "else the top scorer's, corrected for the luck of being picked."
     )
     header = ["Data", "Recommended", "May be best", "Order", "Scored", "Score"]
     return Table("winners", caption, header, rows, 5)

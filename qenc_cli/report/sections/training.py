@@ -54,11 +54,11 @@ def _epochs(findings: Findings) -> Iterator[Figure]:
     for position, (key, rows) in zip(range(_MOST_TRAININGS), trainings, strict=False):
         where = ", ".join(filter(None, key))
         caption = (
-            f"Training{(f' ({where})' if where else '')}, scored exactly and ideally; epoch 0 is "
+            f"Training{(f' ({where})' if where else '')}, scored without noise; epoch 0 is "
             f"untrained. {BAND}."
         )
         if position == _MOST_TRAININGS - 1 and trainings.ngroups > _MOST_TRAININGS:
-            caption += f" The other {trainings.ngroups - _MOST_TRAININGS:,} are in epochs.csv."
+            caption += f" epochs.csv has {trainings.ngroups - _MOST_TRAININGS:,} more."
         yield Figure(
             "epochs" + (f"-{position + 1}" if position else ""), caption, partial(draw, rows)
         )
