@@ -38,6 +38,12 @@ _KINDS: dict[str, Mapping[str, type[Settings]]] = {
 }
 
 
+def _as_yaml(value: object) -> str:
+    if isinstance(value, list):
+        return yaml_file.dump(value).strip()
+    return yaml_file.dump([value]).strip()[1:-1]
+
+
 def _entry(name: str, settings: type[Settings]) -> Iterator[str]:
     yield f"{name}  {(settings.__doc__ or '').partition(chr(10))[0]}"
     for key, schema in properties(settings).items():
@@ -45,10 +51,8 @@ def _entry(name: str, settings: type[Settings]) -> Iterator[str]:
         is_plain = key in ("name", "label") and settings not in (FileData, Scaling)
         if not (is_shared or is_plain):
             default = schema.get("default")
-            shown = "" if default in (None, []) else f" = {yaml_file.dump([default]).strip()[1:-1]}"
-            yield f"    {key}{shown}: {expected(schema)}. {schema.get('description', '')}".rstrip(
-                ". "
-            )
+            shown = "" if default in (None, []) else f" = {_as_yaml(default)}"
+            yield f"    {key}{shown}: {schema.get('description', '')} [{expected(schema)}]"
 
 
 def _lines(kind: str) -> Iterator[str]:

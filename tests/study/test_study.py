@@ -316,7 +316,8 @@ def test_list_shows_everything_with_its_options():
         name in shown
         for name in (*ENCODINGS, *MODELS, "ad_hoc", "fake_torino", "mnist36-noise", "reps = 2")
     )
-    assert "learning_rate = 0.05" in qenc("list", "settings").out
+    assert "paulis = [Y, ZZ]: " in shown
+    assert "learning_rate = 0.05: the step size [a number > 0]" in qenc("list", "settings").out
     assert "Did you mean `models`?" in qenc("list", "modls", status=2).err
 
 
