@@ -24,11 +24,18 @@ Out = Annotated[
     Path | None, Option(metavar="DIR", help="The study's folder [default: results/NAME].")
 ]
 Changes = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a dotted key; repeatable.")
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a config key, as in seeds=3 or training.epochs=10. Repeatable.",
+    ),
 ]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use [default: all].")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Refresh = Annotated[bool, Option("--refresh", help="Choose the backend and calibrations anew.")]
+Refresh = Annotated[
+    bool, Option("--refresh", help="Choose the backend again, and fetch new calibrations.")
+]
 
 
 def _version(asked: bool) -> None:
@@ -73,14 +80,14 @@ def run(
     out: Out = None,
     changes: Changes = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the grid and its cost; do nothing.")
+        bool, Option("--dry-run", help="Show what would run and what it would cost, and stop.")
     ] = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     yes: Annotated[bool, Option("--yes", help="Send jobs to IBM without asking.")] = False,
     refresh: Refresh = False,
 ) -> None:
-    """Run a study, or what is missing of it, and print its table."""
+    """Run or resume the study that a config describes, and print its scores."""
     loaded = _load(config, changes)
     from qenc_cli.cli import outputs
 
@@ -104,7 +111,7 @@ def run(
 @app.command()
 def report(
     directory: Annotated[
-        Path, Argument(metavar="[DIR]", help="A study, or a folder of them.")
+        Path, Argument(metavar="[DIR]", help="A study's folder, or a folder of studies.")
     ] = Path("results"),
     setting: Annotated[
         str | None,
@@ -115,7 +122,7 @@ def report(
         ),
     ] = None,
 ) -> None:
-    """Render tables, figures and a page from stored results."""
+    """Make a study's report: the answer, figures and tables."""
     from qenc_cli.cli import outputs
 
     outputs.reports(directory, setting=setting)
@@ -127,34 +134,43 @@ def compare(
         Path, Argument(help="CSV, TSV, xlsx, Parquet, NPZ, a folder of images, or a built-in name.")
     ],
     label: Annotated[
-        str | None, Option(metavar="COLUMN", help="What to predict: a name, or a position from 0.")
+        str | None,
+        Option(metavar="COLUMN", help="The column to predict: a name, or a position from 0."),
     ] = None,
     qubits: Annotated[
-        int | None, Option(min=1, metavar="N", help="The most that an encoding uses [default: 6].")
+        int | None,
+        Option(min=1, metavar="N", help="The most qubits that an encoding may use [default: 6]."),
     ] = None,
     device: Annotated[
         str | None,
-        Option(metavar="NAME", help="Whose noise, or `ideal` for none [default: fake_boston]."),
+        Option(
+            metavar="NAME",
+            help="The chip whose noise is simulated, or `ideal` [default: fake_boston].",
+        ),
     ] = None,
     encoding: Annotated[
-        list[str] | None, Option(metavar="NAME|FILE", help="Add an encoding; repeatable.")
+        list[str] | None, Option(metavar="NAME|FILE", help="Compare this encoding too. Repeatable.")
     ] = None,
     test: Annotated[Path | None, Option(metavar="FILE", help="A separate test file.")] = None,
     groups: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows to keep on one side of a split.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="A column such as a patient id. Its groups are never split into train and test.",
+        ),
     ] = None,
     keep: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Use only these; repeatable.")
+        list[str] | None, Option(metavar="COLUMN", help="Use only these columns. Repeatable.")
     ] = None,
     drop: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Leave this out; repeatable.")
+        list[str] | None, Option(metavar="COLUMN", help="Leave this column out. Repeatable.")
     ] = None,
     out: Out = None,
     changes: Changes = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Which encoding suits this data? Write a config, run it, and report."""
+    """Find out which encoding suits your data. It needs no config."""
     from qenc_cli.cli import outputs
     from qenc_cli.compare.config_file import Comparison, write_config
     from qenc_cli.study.runner import run_study
@@ -190,7 +206,7 @@ def analyze(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Describe the data and the encodings, without training."""
+    """Measure how well encodings suit the data, without training."""
     loaded = _load(config, changes)
     from qenc_cli.analysis import runner
     from qenc_cli.cli import outputs
@@ -209,7 +225,7 @@ def search(
     scheduler: Scheduler = None,
     refresh: Refresh = False,
 ) -> None:
-    """Evolve feature maps for the kernel model."""
+    """Search for a feature map for the kernel SVM, by evolution."""
     loaded = _load(config, changes)
     from qenc_cli.cli import outputs
     from qenc_cli.search import runner
@@ -222,10 +238,11 @@ def search(
 @app.command("list")
 def list_(
     kind: Annotated[
-        str | None, Argument(help="encodings, models, datasets, devices, configs or settings.")
+        str | None,
+        Argument(help="encodings, models, baselines, datasets, devices, configs or settings."),
     ] = None,
 ) -> None:
-    """Show what a config can name, with the options of each."""
+    """List encodings, models, data sets and devices, with their options."""
     from qenc_cli.cli.catalogue import show
 
     show(kind)

@@ -17,35 +17,46 @@ Where = Annotated[
     list[str] | None,
     Option(
         metavar="COLUMN=VALUE",
-        help="Pick a model by the columns of scores.csv; repeatable. With a seed it is that stored "
-        "trial, and without one it is refitted on all rows [default: the recommended model].",
+        help="Pick a model by a column of scores.csv, as in encoding=angle. Repeatable. The model "
+        "is refitted on all rows, unless you also pick a seed [default: the recommended model].",
     ),
 ]
 
 
 def predict(
     directory: Study,
-    data: Annotated[Path, Argument(help="New rows in a format that a study reads, or images.")],
+    data: Annotated[Path, Argument(help="A file of new rows, an image or a folder of images.")],
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The CSV file [default: standard output].")
     ] = None,
     where: Where = None,
     scenario: Annotated[
-        str, Option(metavar="NAME", help="ideal, noisy, noisy_dd, hardware or hardware_dd.")
+        str,
+        Option(
+            metavar="NAME", help="Where to run: ideal, noisy, noisy_dd, hardware or hardware_dd."
+        ),
     ] = "ideal",
     device: Annotated[
-        str | None, Option(metavar="NAME", help="To simulate or run on [default: the study's].")
+        str | None,
+        Option(metavar="NAME", help="The chip to simulate or run on [default: the study's]."),
     ] = None,
     shots: Annotated[
-        str | None, Option(metavar="N", help="[default: exact if ideal, else the study's]")
+        str | None,
+        Option(
+            metavar="N", help="Shots for each circuit [default: exact if ideal, else the study's]."
+        ),
     ] = None,
     changes: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Such as max_qpu_seconds=60; repeatable."),
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change backend, instance, max_qpu_seconds or engine. Repeatable.",
+        ),
     ] = None,
     yes: Annotated[bool, Option("--yes", help="Send jobs to IBM without asking.")] = False,
     refresh: Annotated[
-        bool, Option("--refresh", help="Choose the backend and calibrations anew.")
+        bool, Option("--refresh", help="Choose the backend again, and fetch new calibrations.")
     ] = False,
 ) -> None:
     """Predict new rows with a study's recommended model, or with a chosen one."""
@@ -70,7 +81,7 @@ def export(
     ] = None,
     where: Where = None,
 ) -> None:
-    """Write a study's model as circuits, numbers and a script that needs no qenc."""
+    """Export a study's model as circuits and a script that runs without qenc."""
     from qenc_cli.cli.outputs import say
     from qenc_cli.results.snapshot import Results
     from qenc_cli.using.choice import choose
@@ -92,7 +103,9 @@ def prepare(results: "Results") -> None:
     if not store_refit(results, say):
         return
     folder = shlex.quote(str(results.path))
-    say(f"To use the recommended model: qenc predict {folder} NEW_ROWS, or qenc export {folder}")
+    say(
+        f"To use the recommended model: qenc predict {folder} NEW_ROWS.csv, or qenc export {folder}"
+    )
     try:
         say(f"To try it on IBM hardware, within the free plan: {write_hardware_config(results)}")
     except InputError as error:

@@ -54,8 +54,25 @@ def test_months_of_work_are_refused_with_what_would_shorten_them():
     config = {"dataset": "digits", "pca": 24, "encoding": "zz", "model": "vqc"}
     with pytest.raises(InputError, match=r"at most 24 h .* about [\d,]{3,} h") as caught:
         qenc_cli.run(config, jobs=2)
-    assert all(name in str(caught.value) for name in ("`zz` with `vqc`", "`pca`", "epochs"))
+    assert all(name in str(caught.value) for name in ("`zz` with `vqc`", "pca=N", "epochs"))
     assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [{"pca": 8}, {"qubits": 8, "tune": True}, {"model": "qsvm", "scenario": ["ideal", "noisy"]}],
+    ids=["pca", "qubits and tuning", "noise"],
+)
+def test_the_advice_is_accepted_and_blames_no_small_share(extra):
+    encodings = [{"name": "zz", "label": f"zz {n}", "scale": n / 5} for n in range(1, 6)]
+    config = {"dataset": "digits", "encoding": encodings, "model": "vqc", "baselines": False}
+    config |= extra | {"max_hours": 1e-9}
+    with pytest.raises(InputError, match="To shorten it") as caught:
+        qenc_cli.run(config, jobs=1)
+    assert "of the time goes" not in str(caught.value)
+    keys = re.findall(r"--set (\S+)=N", str(caught.value))
+    assert len(keys) > 1
+    load(config, [f"{key}=3" for key in keys])
 
 
 @COMMANDS

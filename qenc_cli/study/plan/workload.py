@@ -14,6 +14,8 @@ from qenc_cli.study.plan.trials import Cell, TrialGroup
 
 # Below this many qubits, a narrower circuit saves little.
 _FEW_QUBITS = 6
+# With a smaller share of the time, dropping the slowest contender would not help much.
+_LARGE_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -55,33 +57,41 @@ def estimate(loads: Sequence[Workload]) -> Estimate:
     title = max(by_title, key=by_title.__getitem__)
     slowest = max((load for load in loads if load.title == title), key=lambda load: load.seconds)
     share = by_title[title] / seconds if seconds else 1.0
+    advice = f"To shorten it, {', or '.join(_cures(slowest))}."
+    if share >= _LARGE_SHARE:
+        advice = f"{share:.0%} of the time goes to {title}. {advice}"
     return Estimate(
         seconds,
         max(load.cost.bytes + data_bytes(load.cost.group.setup) for load in loads),
         sum(max(len(load.seeds), len(load.due)) for load in loads),
-        f"{share:.0%} of the time goes to {title}. To shorten it, {', or '.join(_cures(slowest))}.",
+        advice,
     )
 
 
+def _fewer_qubits(load: Workload) -> str:
+    key = "qubits" if load.cost.group.setup.budget.max_qubits else "pca"
+    return f"use fewer qubits (--set {key}=N)"
+
+
 def _cures(load: Workload) -> list[str]:
-    """Those that bear on where this group's time goes."""
+    """As `--set` options, since a user of `qenc compare` has written no config."""
     group = load.cost.group
     question = load.cost.model.question
     is_training = 2 * load.cost.seconds(load.seeds, []) > load.seconds
     has_device = any(cell.scenario.is_simulated_device for _, cell in load.due)
     cures = []
     if question and question.width > _FEW_QUBITS and group.setup.features > 2:
-        cures.append("use fewer qubits (`pca` or `qubits`)")
+        cures.append(_fewer_qubits(load))
     if question and has_device and question.narrower():
         cures.append("set `overlap: inverse` on the model")
     if has_device and not is_training:
-        cures.append("score less under noise (`samples` and `splits` on the scenario)")
+        cures.append("score fewer rows (--set scenario.samples=N)")
     else:
-        cures.append("train on fewer rows (`dataset.train_size`)")
+        cures.append("train on fewer rows (--set dataset.train_size=N)")
     if is_training and group.space:
-        cures.append("try fewer settings (`tune`)")
+        cures.append("tune less (--set tune.budget=N)")
     elif is_training and question and load.cost.model.training_circuits(1)[1] > 1:
-        cures.append("lower `training.epochs`")
+        cures.append("train for fewer epochs (--set training.epochs=N)")
     if len(group.seeds) > 1:
-        cures.append("lower `seeds`")
+        cures.append("run fewer seeds (--set seeds=N)")
     return cures
