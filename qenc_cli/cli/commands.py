@@ -87,7 +87,7 @@ def run(
     yes: Annotated[bool, Option("--yes", help="Send jobs to IBM without asking.")] = False,
     refresh: Refresh = False,
 ) -> None:
-    """Run or resume the study that a config describes, and print its scores."""
+    """Run or resume a config's study, and print its scores."""
     loaded = _load(config, changes)
     from qenc_cli.cli import outputs
 
@@ -242,7 +242,7 @@ def list_(
         Argument(help="encodings, models, baselines, datasets, devices, configs or settings."),
     ] = None,
 ) -> None:
-    """List encodings, models, data sets and devices, with their options."""
+    """List what a config can name, with the options of each."""
     from qenc_cli.cli.catalogue import show
 
     show(kind)

@@ -1,6 +1,5 @@
 """What each command prints when it is done."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -74,12 +73,8 @@ def reports(directory: Path, ranking_only: bool = False, setting: str | None = N
         raise type(faults[0])("\n".join(map(str, faults)))
 
 
-def _listed(values: Sequence[object]) -> str:
-    return joined(values) + (f" ({len(values):,} in all)" if len(values) > 1 else "")
-
-
 def preview(plan: "Preview") -> None:
-    lines = {name: _listed(values) for name, values in plan.axes.items()}
+    lines = {name: joined(values) for name, values in plan.axes.items()}
     lines |= {
         "Trials": "{:,} of {:,} done, counting baselines".format(*plan.trials),
         "Scores": "{:,} of {:,} done".format(*plan.scores),

@@ -59,7 +59,7 @@ def predict(
         bool, Option("--refresh", help="Choose the backend again, and fetch new calibrations.")
     ] = False,
 ) -> None:
-    """Predict new rows with a study's recommended model, or with a chosen one."""
+    """Predict new rows with a study's recommended or chosen model."""
     from qenc_cli.cli.terminal import watching
     from qenc_cli.results.snapshot import Results
     from qenc_cli.using.choice import choose
@@ -81,7 +81,7 @@ def export(
     ] = None,
     where: Where = None,
 ) -> None:
-    """Export a study's model as circuits and a script that runs without qenc."""
+    """Export a study's model as a script that runs without qenc."""
     from qenc_cli.cli.outputs import say
     from qenc_cli.results.snapshot import Results
     from qenc_cli.using.choice import choose

@@ -119,4 +119,4 @@ def test_a_noisy_study_of_sixty_qubits_states_its_time_and_records_its_errors(
     scores = qenc_cli.run(config, out=tmp_path, jobs=1).scores.dropna(subset="simulator")
     errors = dict(zip(scores.simulator, scores.simulation_error, strict=True))
     assert errors["sweep"] == 0 < errors["chain"] < 1e-5
-    assert any("`samples` and `splits` on the scenario" in text for text in said)
+    assert any("--set scenario.samples=N" in text for text in said)
