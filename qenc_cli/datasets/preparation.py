@@ -3,8 +3,9 @@
 What is fitted is a few plain arrays, so that it can be stored and applied to new rows.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -35,6 +36,23 @@ class _FirstSteps:
     resize: int | str | None = None
 
 
+class _Features(Mapping[str, Array]):
+    """Each split's features, made when first needed: a baseline's fit needs no test row."""
+
+    def __init__(self, table: Table, fitted: Arrays, rows: Arrays) -> None:
+        self._rows = rows
+        self._of = cache(lambda split: transform(fitted, table.x[rows[split]]))
+
+    def __getitem__(self, split: str) -> Array:
+        return self._of(split)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """By split. `y` is as models take it, and `labels` as the table holds it."""
@@ -42,7 +60,7 @@ class Prepared:
     classes: list[str]
     fitted: Arrays
     rows: Arrays
-    x: Arrays
+    x: Mapping[str, Array]
     y: Arrays
     labels: Arrays
     groups: Array | None
@@ -285,7 +303,7 @@ def _prepare(
         chosen.classes,
         fitted,
         rows,
-        {name: transform(fitted, table.x[part]) for name, part in rows.items()},
+        _Features(table, fitted, rows),
         {name: standardised(fitted, y) for name, y in labels.items()},
         labels,
         None if table.groups is None else table.groups[chosen.train],

@@ -111,5 +111,5 @@ def squared_distances(a: Array, b: Array) -> Array:
     a = a - centre
     b = b - centre
     distances = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1)
-    distances -= 2 * a @ b.T
+    distances -= a @ (2 * b).T
     return distances.clip(0, out=distances)

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from qenc_cli.results.columns import IN_LABEL_UNITS
@@ -47,18 +49,36 @@ def tuned_text(tuned: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={_shown(value)}" for name, value in tuned.items())
 
 
+class Writer:
+    def __init__(self, text: io.TextIOWrapper, columns: Sequence[str]) -> None:
+        self._rows = csv.writer(text, lineterminator="\n")
+        self._columns = columns
+        self._rows.writerow(columns)
+
+    def add(self, row: Row) -> None:
+        self._rows.writerow([_cell_of(column, row.get(column)) for column in self._columns])
+
+    def add_series(self, shared: Row, series: Mapping[str, Sequence[Any]]) -> None:
+        """A row for each position in the `series`. What they all share is formatted once."""
+        cells = [
+            map(partial(_cell_of, column), series[column])
+            if column in series
+            else repeat(_cell_of(column, shared.get(column)))
+            for column in self._columns
+        ]
+        self._rows.writerows(zip(*cells, strict=False))
+
+
 @contextmanager
-def writer(folder: Folder, name: str, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
+def writer(folder: Folder, name: str, columns: Sequence[str]) -> Iterator[Writer]:
     with folder.writing(name) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
-        rows = csv.writer(text, lineterminator="\n")
-        rows.writerow(columns)
-        yield lambda row: rows.writerow([_cell_of(column, row.get(column)) for column in columns])
+        yield Writer(text, columns)
 
 
 def write(folder: Folder, name: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    with writer(folder, name, columns) as add:
+    with writer(folder, name, columns) as table:
         for row in rows:
-            add(row)
+            table.add(row)
 
 
 def _value(text: str, numeric: bool) -> Any:

@@ -1,7 +1,7 @@
 """The CSV files, streamed from the store: always exactly the finished part of the current grid."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from qenc_cli.config.keys import PLACEMENT
@@ -28,7 +28,6 @@ from qenc_cli.version import __version__
 
 FILES = ("scores.csv", "epochs.csv", "resources.csv")
 _SEAL = "store/seal"
-Add = Callable[[tables.Row], None]
 # The qubits of each score, in the cells that spread their seeds over several layouts.
 _Layouts = dict[Cell, list[str]]
 
@@ -87,27 +86,39 @@ def export(workspace: Workspace, grid: Grid) -> int:
     scores += ["physical_qubits"] if any(cell.has_several_layouts for cell in grid.cells) else []
     provenance = Provenance(folder.manifest())
     with (
-        tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as add_score,
+        tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as score_table,
         tables.writer(
             folder, FILES[1], [*TRIAL, "seed", *of_trials, "epoch", "split", *of_task.metrics]
-        ) as add_epoch,
+        ) as epoch_table,
         tables.writer(
             folder, FILES[2], [*TRIAL, *swept, "scenario", "device", *RESOURCES]
-        ) as add_cost,
+        ) as cost_table,
     ):
         sound: set[str] = set()
         missing = 0
         for group in grid.groups:
             layouts: _Layouts = defaultdict(list)
             missing += sum(
-                _trial(workspace, group, seed, sound, layouts, provenance, add_score, add_epoch)
+                _trial(workspace, group, seed, sound, layouts, provenance, score_table, epoch_table)
                 for seed in group.seeds
             )
-            missing += _resources(workspace, group, layouts, provenance, add_cost)
+            missing += _resources(workspace, group, layouts, provenance, cost_table)
     workspace.amend("study", **provenance.facts)
     if not missing:
         folder.write(_SEAL, _seal(workspace, grid))
     return missing
+
+
+def _by_epoch(by_split: dict[str, dict[str, list[float]]]) -> dict[str, list[Any]]:
+    """The columns of a fit's lines, where each epoch has one for each split."""
+    series: dict[str, list[Any]] = {
+        name: list(chain.from_iterable(zip(*(its[name] for its in by_split.values()), strict=True)))
+        for name in by_split["train"]
+    }
+    epochs = range(len(next(iter(by_split["train"].values()))))
+    series["epoch"] = [epoch for epoch in epochs for _ in by_split]
+    series["split"] = list(by_split) * len(epochs)
+    return series
 
 
 def _trial(
@@ -117,8 +128,8 @@ def _trial(
     sound: set[str],
     layouts: _Layouts,
     provenance: Provenance,
-    add_score: Add,
-    add_epoch: Add,
+    score_table: tables.Writer,
+    epoch_table: tables.Writer,
 ) -> int:
     store = workspace.store
     key = group.fit_key(seed)
@@ -136,18 +147,9 @@ def _trial(
     if fit is None:
         return 1 + sum(record is None for record in records.values())
     provenance.add_fit(fit, group.columns)
-    epochs = fit.facts["epochs"]
+    if epochs := fit.facts["epochs"]:
+        epoch_table.add_series(trial, _by_epoch(epochs))
     of_task = task_columns(workspace.sources.is_regression)
-    for epoch in range(len(epochs["train"][of_task.metrics[0]]) if epochs else 0):
-        for split, metrics in epochs.items():
-            add_epoch(
-                {
-                    **trial,
-                    "epoch": epoch,
-                    "split": split,
-                    **{m: metrics[m][epoch] for m in of_task.metrics},
-                }
-            )
     trial["tuned"] = tables.tuned_text(fit.facts["tuned"])
     trial["n_features"] = fit.facts["features"]
     trial["variance_kept"] = fit.facts.get("variance_kept")
@@ -156,7 +158,7 @@ def _trial(
         for split, facts in provenance.add(record).facts.items() if record else ():
             if cell.has_several_layouts:
                 layouts[cell].append(facts["physical_qubits"])
-            add_score(
+            score_table.add(
                 {
                     **trial,
                     **cell.columns,
@@ -171,7 +173,11 @@ def _trial(
 
 
 def _resources(
-    workspace: Workspace, group: TrialGroup, layouts: _Layouts, provenance: Provenance, add: Add
+    workspace: Workspace,
+    group: TrialGroup,
+    layouts: _Layouts,
+    provenance: Provenance,
+    table: tables.Writer,
 ) -> int:
     missing = 0
     seen = set()
@@ -186,7 +192,7 @@ def _resources(
             provenance.add(record)
             seen.add((cell.scenario, cell.device))
             used = "; ".join(dict.fromkeys(layouts[cell]))
-            add(
+            table.add(
                 {
                     **group.columns,
                     **cell.columns,

@@ -98,7 +98,7 @@ def fit(
                 "preparation": key,
                 "seed": seed,
                 "recipe": written(group.recipe),
-                "epochs": _epochs(model, arrays, prepared, seed),
+                "epochs": _epochs(model, arrays, prepared, seed) if recipe.encoding else {},
             }
             records[group.fit_key(seed)] = Record(facts, arrays)
     return records
