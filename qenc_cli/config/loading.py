@@ -9,10 +9,11 @@ from typing import Any
 
 from qenc_cli.config import yaml_file
 from qenc_cli.config.base import BUNDLED, ConfigError, Place
+from qenc_cli.config.building import build
 from qenc_cli.config.claims import TEXTS, Claim, text_digest, texts_of, without_false_texts
 from qenc_cli.config.migration import format_of, migrated
 from qenc_cli.config.overrides import key_of, override
-from qenc_cli.config.study import Config, build
+from qenc_cli.config.study import Config
 from qenc_cli.config.sweeps import Context
 from qenc_cli.errors import InputError, suggest
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from qenc_cli.config import yaml_file
 from qenc_cli.config.base import Settings
-from qenc_cli.config.study import build
+from qenc_cli.config.building import build
 from qenc_cli.errors import InputError
 from qenc_cli.results.snapshot import Results
 from qenc_cli.store.records import Record

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from qenc_cli.config import yaml_file
+from qenc_cli.config.building import build
 from qenc_cli.config.data import FileData
 from qenc_cli.config.migration import format_of, migrated
-from qenc_cli.config.study import build
 from qenc_cli.errors import InputError
 from qenc_cli.results.snapshot import Results
 from qenc_cli.study.plan.trials import TrialGroup

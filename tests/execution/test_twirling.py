@@ -14,8 +14,8 @@ from qiskit_ibm_runtime.executor.calculate_twirling_shots import calculate_twirl
 from standin_machines import islands
 
 from qenc_cli.config.base import ConfigError
+from qenc_cli.config.building import build
 from qenc_cli.config.scenarios import Chip, Textbook
-from qenc_cli.config.study import build
 from qenc_cli.engine.noisy import NoisyProgram
 from qenc_cli.execution.assumed import static_detunings
 from qenc_cli.execution.backends.simulated import SimulatedDevice
