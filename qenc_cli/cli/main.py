@@ -8,6 +8,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from qenc_cli.errors import InputError, RunError
+from qenc_cli.garbage import collect_less_often
 from qenc_cli.report.words import printable
 
 _SHOW_CURSOR = "\x1b[?25h"
@@ -42,6 +43,7 @@ def _fail(status: int, message: str) -> int:
 
 def main() -> None:
     os.environ.setdefault("MPLBACKEND", "agg")
+    collect_less_often()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     status: SimpleQueue[int] = SimpleQueue()

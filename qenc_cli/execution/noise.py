@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from math import pi, prod
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Parameter, ParameterVector, QuantumCircuit
 from qiskit.circuit.library import RZGate, UnitaryGate
 from qiskit.quantum_info import Operator
 
@@ -157,9 +157,11 @@ def with_chip_noise(
         events += twirled_phases(idles, edges, draws(twirled_for))
         confusions = list(map(twirled_readout, confusions))
     circuit = QuantumCircuit(len(physical))
+    wires = list(circuit.qubits)
     # In the order of their times; the circuit's own order settles ties.
     for _, operation, qubits in sorted(events, key=lambda event: event[0]):
-        circuit.append(operation, qubits, copy=False)
+        # Qiskit's documented fast path: checking each append would take longer than simulating.
+        circuit._append(CircuitInstruction(operation, [wires[qubit] for qubit in qubits]))
     if not offsets:
         return Noisy(circuit, scheduled.measured, confusions)
     return Noisy(circuit, scheduled.measured, confusions, offsets, draws)
@@ -188,8 +190,21 @@ def _timeline(
     def framed(transfer: Array) -> Channel:
         return Channel(channels.twirled(transfer) if is_twirled else transfer)
 
+    @cache
+    def idle_noise(qubit: int, time: float) -> Channel:
+        return framed(relaxation(qubit, time))
+
+    @cache
+    def gate_noise(name: str, *qubits: int) -> Channel:
+        error, time = calibration.gates[name, tuple(physical[qubit] for qubit in qubits)]
+        relaxations = [relaxation(qubit, time) for qubit in qubits]
+        noise = channels.gate_noise(name, scale * error, relaxations, device.coherent)
+        # The frames are themselves one-qubit gates, whose errors therefore stay.
+        return framed(noise) if qubits[1:] else Channel(noise)
+
+    wires = {wire: index for index, wire in enumerate(scheduled.circuit.qubits)}
     for item in scheduled.circuit.data:
-        qubits = [scheduled.circuit.find_bit(qubit).index for qubit in item.qubits]
+        qubits = [wires[wire] for wire in item.qubits]
         first = qubits[0]
         start = max(clock[qubit] for qubit in qubits)
         time = 0.0
@@ -198,7 +213,7 @@ def _timeline(
             # Nothing here moves a qubit that is still in |0⟩.
             if first in awake:
                 idles[first].append(Idle(start, start + time, windows[first], signs[first]))
-                events.append((start, framed(relaxation(first, time)), qubits))
+                events.append((start, idle_noise(first, time), qubits))
                 if offsets:
                     events.append((start, RZGate(2 * pi * time * offsets[first]), qubits))
         elif item.name != "barrier":
@@ -206,10 +221,7 @@ def _timeline(
             events.append((start, item.operation, qubits))
             if time or error:
                 awake.update(qubits)
-                relaxations = [relaxation(qubit, time) for qubit in qubits]
-                noise = channels.gate_noise(item.name, scale * error, relaxations, device.coherent)
-                # The frames are themselves one-qubit gates, whose errors therefore stay.
-                events.append((start, framed(noise) if qubits[1:] else Channel(noise), qubits))
+                events.append((start, gate_noise(item.name, *qubits), qubits))
             if item.name == "x":
                 signs[first] *= -1
             elif item.name != "rz":

@@ -9,6 +9,7 @@ from typing import Any
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from qenc_cli.garbage import collect_less_often
 from qenc_cli.version import __version__
 from qenc_cli.workers.tasks import SharedData, Task, attempt, start_worker
 
@@ -35,6 +36,7 @@ def _follow(parent: int) -> None:
         finally:
             os._exit(1)
 
+    collect_less_often()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
