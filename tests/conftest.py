@@ -1,3 +1,4 @@
+import gc
 import os
 import runpy
 import tempfile
@@ -18,6 +19,13 @@ os.environ |= {
     "PYTHONPATH": os.pathsep.join([str(GUARD), str(GUARD.parent), str(GUARD.parents[1])]),
 }
 runpy.run_path(str(GUARD / "sitecustomize.py"))
+# Every core runs tests already, and threads that spin for each other make an SVD many times slower.
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def pytest_collection_finish():
+    """The libraries' objects live to the end, so the collector need not walk them again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

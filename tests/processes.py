@@ -1,6 +1,6 @@
 """Runs the `qenc` command as a process of its own.
 
-Where the system can, it is forked from a server that has imported the libraries, which saves four
+Where the system can, it is forked from a server that has imported `preloaded`, which saves
 seconds a run.
 """
 
@@ -14,17 +14,10 @@ from pathlib import Path
 
 import yaml
 
-_LIBRARIES = [
-    "qenc_cli.search.runner",
-    "qenc_cli.study.hardware",
-    "qenc_cli.report.writing",
-    "qiskit_ibm_runtime.fake_provider",
-    "sklearn.linear_model",
-]
 _can_fork = "forkserver" in multiprocessing.get_all_start_methods()
 _context = multiprocessing.get_context("forkserver" if _can_fork else "spawn")
 if _can_fork:
-    _context.set_forkserver_preload(_LIBRARIES)
+    _context.set_forkserver_preload(["preloaded"])
 _numbers = itertools.count()
 
 
