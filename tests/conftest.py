@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 # Before any library reads them: no test may see the user's IBM account or reach the network.
 GUARD = Path(__file__).parent / "guard"
@@ -21,6 +22,8 @@ os.environ |= {
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 # Every core runs tests already, and threads that spin for each other make an SVD many times slower.
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Reading `filterwarnings` has loaded NumPy already.
+threadpool_limits(1)
 
 
 def pytest_collection_finish():

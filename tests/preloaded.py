@@ -9,8 +9,6 @@ from importlib import import_module
 from numba.core.registry import cpu_target
 
 for module in (
-    "qenc_cli.cli.main",
-    "qenc_cli.cli.commands",
     "qenc_cli.execution.backends.hardware",
     "qenc_cli.report.writing",
     "qenc_cli.search.runner",
@@ -21,11 +19,13 @@ for module in (
     "matplotlib.backends.backend_pdf",
     "matplotlib.backends.backend_svg",
     "qiskit_ibm_runtime.fake_provider",
+    "rich.progress",
     "sklearn.datasets",
     "sklearn.decomposition",
     "sklearn.ensemble",
     "sklearn.linear_model",
     "standin",
+    "typer",
 ):
     import_module(module)
 # Numba fills its tables before its first kernel, even a cached one.

@@ -21,19 +21,19 @@ FORMS = [
 ]
 
 
-def random_circuit(seed, qubits, depth, parameters=None, nested=True):
+def random_circuit(seed, qubits, depth, parameters=None, nested=True, forms=FORMS):
     rng = np.random.default_rng(seed)
     x = list(ParameterVector("x", 3) if parameters is None else parameters)
 
     def angle():
-        return FORMS[rng.integers(len(FORMS))](x[rng.integers(len(x))], x[rng.integers(len(x))])
+        return forms[rng.integers(len(forms))](x[rng.integers(len(x))], x[rng.integers(len(x))])
 
     circuit = QuantumCircuit(qubits, global_phase=angle())
     gates = [gate for gate in GATES if gate.num_qubits <= qubits]
     for _ in range(depth):
         draw = rng.random()
         if nested and draw < 0.05:
-            gate = random_circuit(rng.integers(1 << 30), qubits, 3, x, nested=False).to_gate()
+            gate = random_circuit(rng.integers(1 << 30), qubits, 3, x, False, forms).to_gate()
         elif nested and draw < 0.1:
             size = 1 << min(qubits, int(rng.integers(1, 4)))
             gate = UnitaryGate(random_unitary(size, seed=rng))

@@ -10,7 +10,7 @@ from qiskit.circuit import ParameterVector
 from qiskit.quantum_info import PTM, Operator
 from qiskit_aer import noise as aer_noise
 from qiskit_ibm_runtime.fake_provider import FakeTorino
-from random_circuits import random_circuit
+from random_circuits import FORMS, random_circuit
 
 from qenc_cli import encodings
 from qenc_cli.config.encodings import ENCODING
@@ -58,8 +58,10 @@ def overlap(name="rotation", method="swap", rows=6, **sampling):
 
 def random_request(seed, **sampling):
     rng = np.random.default_rng(seed)
-    data = random_circuit(seed, 2, 5)
-    trained = random_circuit(seed + 100, 2, 5, ParameterVector("w", 3))
+    # A readout has each circuit twice, and Qiskit takes 20 s to transpile that many long angles.
+    forms = FORMS[:4] if seed % 5 == 2 else FORMS
+    data = random_circuit(seed, 2, 5, forms=forms)
+    trained = random_circuit(seed + 100, 2, 5, ParameterVector("w", 3), forms=forms)
     question = [
         Overlap(data, trained, "swap"),
         Overlap(data, None, "inverse"),

@@ -8,12 +8,13 @@ the lengths that truncation discards bound the error of the probability.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import svd
+from threadpoolctl import ThreadpoolController
 
 from qenc_cli.arrays import Array, stream
 from qenc_cli.engine.expressions import Tape
@@ -103,6 +104,11 @@ def _svd(matrix: Array) -> tuple[Array, Array, Array]:
         return svd(matrix, full_matrices=False, lapack_driver="gesvd")
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 class _Evolution:
     def __init__(
         self, primitives: Sequence[Primitive], tape: Tape, place: dict[int, int], backwards: bool
@@ -170,10 +176,12 @@ class _Evolution:
         evolved = []
         for rows in chunks(len(angles), 2048 * len(self.steps)):
             matrices = [self._matrices(block, angles[rows]) for block, _ in self.steps]
-            for row in range(rows.stop - rows.start):
-                evolved.append(
+            # On a busy machine, threads that wait for each other make these SVDs 30 times slower.
+            with _thread_pools().limit(limits=1, user_api="blas"):
+                evolved += [
                     self._evolved(start, [each[row] for each in matrices], tolerance, most)
-                )
+                    for row in range(rows.stop - rows.start)
+                ]
         chains, lengths, errors = zip(*evolved, strict=True)
         shapes = np.max([[tensor.shape for tensor in chain] for chain in chains], axis=0)
         sites = []
