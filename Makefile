@@ -21,7 +21,7 @@ lint: $(VENV)/has-dev
 # Without its dependencies' bounds, which would hold back packages that qenc itself uses.
 QSIM := qsimcirq==0.22.1 cirq-core==1.7.0 absl-py==2.5.1 duet==0.2.9 mpmath==1.3.0 sympy==1.14.0 tqdm==4.70.2
 
-# PARTS may name some of: engine wide largest models learning commands sweeps memory estimates statistics
+# PARTS may name some of: engine wide largest models learning commands sweeps memory estimates statistics choosing
 bench: $(VENV)/has-bench
 	$(BIN)/python -m pip install -q --no-deps $(QSIM)
 	$(BIN)/python -m benchmarks $(PARTS)

@@ -1,19 +1,9 @@
-"""Learned encodings: a step of kernel alignment against PennyLane, and published accuracies.
-
-`python -m benchmarks.learning FOLDER` scores the default learned encoding on each .npz file there.
-"""
-
-import sys
-import tempfile
-import time
-from pathlib import Path
+"""Learned encodings: a step of kernel alignment against PennyLane."""
 
 import numpy as np
-import pandas as pd
 from qiskit.circuit import ParameterVector, QuantumCircuit
 
-import qenc_cli
-from benchmarks.timing import best, header, race, row, shown
+from benchmarks.timing import best, header, race
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.encodings.trainable import rescaled
 from qenc_cli.execution.backends.ideal import IDEAL
@@ -87,38 +77,7 @@ def alignment(qubits, target):
     race(name, best(ours), {"PennyLane under `jax.jit`": best(theirs)}, target)
 
 
-def published(folder):
-    """Each file holds its own training and test rows."""
-    start = time.perf_counter()
-    scores = []
-    for path in sorted(Path(folder).glob("*.npz")):
-        config = {
-            "dataset": {"path": str(path.resolve())},
-            "qubits": 4,
-            "encoding": {"name": "angle", "trainable": "linear"},
-            "model": "vqc",
-        }
-        with tempfile.TemporaryDirectory() as out:
-            rows = qenc_cli.run(config, out=out, jobs=1).scores
-        rows = rows[rows.split == "test"]
-        # Labels name the number of features, which differs among the data sets.
-        models = rows.model.str.replace(r"_\d+$| \(.*", "", regex=True)
-        scores.append(rows.accuracy.groupby(models, sort=False).mean().rename(path.stem))
-    if not scores:
-        raise SystemExit(f"There is no .npz file in {folder}.")
-    table = pd.DataFrame(scores)
-    table.loc["Mean"] = table.mean()
-    header("Test accuracy in %", *table.columns)
-    for name, accuracies in table.iterrows():
-        row(name, *(f"{100 * accuracy:.1f}" for accuracy in accuracies))
-    print(f"\nAll {len(scores)} data sets took {shown(time.perf_counter() - start)}.")
-
-
 def main():
     header("Work", "qenc", "Fastest peer", "Ratio", "Target")
     alignment(4, "2×")
     alignment(8, "8×")
-
-
-if __name__ == "__main__":
-    published(*sys.argv[1:])

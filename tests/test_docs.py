@@ -119,7 +119,7 @@ def test_every_key_and_every_encodings_circuit_is_shown():
 
 def test_the_studys_tables_are_the_reference_outputs():
     scores = pd.read_csv(ROOT / "results/reference/mnist36/scores.csv").query("encoding != 'none'")
-    for split, page in (("test", "README"), ("train", "study")):
+    for split, page in (("test", "README"), ("train", "validation")):
         cells = spreads(scores[scores.split == split], ["scenario", "encoding"], "accuracy")
         for scenario in scores.scenario.unique():
             assert (

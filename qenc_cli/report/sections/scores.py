@@ -112,7 +112,7 @@ def _baselines(study: Study) -> Table:
             by_features = (study.names.model(model), features or "the encodings' features")
             cells[by_features if is_single else (context, study.names.baseline(label))] = text
     metric = study.scale.measured(study.metric_name)
-    caption = f"Classical baselines, {SPLIT_NAMES[split].lower()} {metric}."
+    caption = f"Classical baselines, {SPLIT_NAMES[split].lower()} {metric}, as medians over seeds."
     caption += guessing
     return pivoted("baselines", caption, ["variant" if is_single else "context", "Baseline"], cells)
 
