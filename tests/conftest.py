@@ -24,6 +24,13 @@ runpy.run_path(str(GUARD / "sitecustomize.py"))
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Reading `filterwarnings` has loaded NumPy already.
 threadpool_limits(1)
+# For the same reason, a run starts worker processes only where its test gives `jobs`.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, or the other cores would wait for it at the end."""
+    items.sort(key=lambda item: item.path.name != "test_tutorial.py")
 
 
 def pytest_collection_finish():

@@ -67,7 +67,7 @@ class Qenc:
         while not condition():
             assert self.process.is_alive() or condition(), self.err
             assert time.monotonic() < deadline, self.err
-            time.sleep(0.005)
+            time.sleep(0.02)
         return self
 
     def kill(self):

@@ -37,6 +37,11 @@ def records(folder="results/study"):
     return {path.name: path.stat().st_mtime_ns for path in Path(folder, "store").glob("*.npz")}
 
 
+def stored():
+    """How many records there are. Cheaper than `records`, for a loop that waits."""
+    return sum(1 for _ in Path("results/study/store").glob("*.npz"))
+
+
 @pytest.fixture
 def fitted(monkeypatch):
     """The seeds of all fits."""
@@ -50,7 +55,7 @@ def test_twenty_kills_at_random_moments_lose_and_change_nothing():
     qenc("run", config, "--out", "undisturbed")
     total = len(records("undisturbed"))
     for goal in sorted(rng.sample(range(total * 3 // 4), 20)):
-        running = Qenc("run", config).wait_for(lambda goal=goal: len(records()) >= goal)
+        running = Qenc("run", config).wait_for(lambda goal=goal: stored() >= goal)
         time.sleep(rng.uniform(0, 0.05))
         running.kill()
         assert kept.items() <= records().items()
@@ -101,7 +106,7 @@ def _worker_does_the_work():
 
 
 def _once_helped(attempt, task, table):
-    while len(records()) < 100:
+    while stored() < 100:
         time.sleep(0.05)
     return attempt(task, table)
 
@@ -135,15 +140,15 @@ def test_a_dask_cluster_gives_the_same_csvs_though_a_worker_is_killed():
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address
         running = Qenc("run", config_file(**keys), "--scheduler", address)
-        running.wait_for(lambda: len(records()) > 30)
+        running.wait_for(lambda: stored() > 30)
         cluster[1].kill()
-        at_the_kill = len(records())
+        at_the_kill = stored()
         assert running.wait().status == 0, running.err
     finally:
         for process in cluster:
             process.kill()
             process.wait()
-    assert at_the_kill < len(records())
+    assert at_the_kill < stored()
     qenc_cli.run(keys, "local", jobs=1)
     assert csvs("results/study") == csvs("local")
 
@@ -272,6 +277,6 @@ def test_a_worker_that_fails_to_start_is_named_and_the_run_goes_on():
     config = config_file(**SWEEP | {"seeds": 40, "model": "vqc", "training": {"epochs": 60}})
     running = Qenc("run", config, "--jobs", 2, before=_workers_cannot_start)
     running.wait_for(lambda: "failed to start" in running.err)
-    done = len(records())
-    running.wait_for(lambda: len(records()) > done).kill()
+    done = stored()
+    running.wait_for(lambda: stored() > done).kill()
     assert "must have qenc 0.0.0" in running.err
