@@ -61,6 +61,8 @@ def test_the_hardware_config_matches_its_simulation_and_is_shown_apart_from_it(i
 
 
 def test_every_model_runs_on_hardware_with_mitigation(ibm):
+    # Only the readout is mitigated, so the swap test needs a chip whose gates are good.
+    ibm.machines["ibm_quiet"] = Machine("torino")
     both = [{"name": name, "readout_mitigation": True, **FEW} for name in ("noisy", "hardware")]
     kernels = {"name": "qsvm", "kernel": ["fidelity", "projected", "hilbert_schmidt"]}
     models = [{"name": "quclassi", "overlap": "inverse"}, "vqc", kernels, "logistic"]
