@@ -9,7 +9,7 @@ from qenc_cli.config.base import CircuitSource, Settings
 # Raise this with any change that alters every fit or score; stored ones are then not reused.
 METHOD = 1
 # Raise this when circuits would get other qubits or routes on a chip. Fits and counts then stay,
-# and simulated scores are made again under the same keys.
+# and simulated scores are made again under new keys.
 PLACEMENT = 2
 # Raise this when some circuit file would be read otherwise.
 _CIRCUIT_READING = 2

@@ -9,7 +9,7 @@ from qenc_cli.analysis.runner import data_task
 from qenc_cli.config.base import CircuitSource
 from qenc_cli.config.data import QubitBudget
 from qenc_cli.config.encodings import CircuitFile
-from qenc_cli.config.keys import PLACEMENT, identity
+from qenc_cli.config.keys import identity
 from qenc_cli.config.models import Qsvm, Training, Tune
 from qenc_cli.config.scenarios import SCENARIOS
 from qenc_cli.config.study import Config, Search
@@ -30,7 +30,7 @@ from qenc_cli.study.estimate import Estimate
 from qenc_cli.study.plan.costs import data_bytes
 from qenc_cli.study.plan.features import FeaturePlan
 from qenc_cli.study.plan.grid import Grid
-from qenc_cli.study.plan.pending import Failures, sound_score
+from qenc_cli.study.plan.pending import Failures
 from qenc_cli.study.plan.sources import DataSetup
 from qenc_cli.study.plan.sweeps import Sweeps
 from qenc_cli.study.plan.trials import Cell, TrialGroup
@@ -70,8 +70,7 @@ class SearchRun:
         """Without the number of generations, so that a longer search goes on from a shorter one."""
         settings = identity(self.settings.changed(generations=0))
         where = self.cell.key if self.cell.device else None
-        placement = [PLACEMENT] if self.cell.is_on_a_simulated_chip else []
-        return digest("search", self.setup.key, self.seed, settings, where, *placement)
+        return digest("search", self.setup.key, self.seed, settings, where, *self.cell.placement)
 
     @property
     def result_key(self) -> str:
@@ -313,7 +312,7 @@ def _test(workspace: Workspace, groups: list[TrialGroup]) -> None:
     )
     for group in distinct:
         workspace.store.sound(group.fit_key(group.seeds[0]))
-        sound_score(workspace.store, group, group.seeds[0], group.cells[0])
+        workspace.store.sound(group.score_key(group.seeds[0], group.cells[0]))
     Scheduler(workspace, distinct, failures).work(lambda: None)
     if failures:
         raise RunError("\n".join(failures.listed()))

@@ -21,7 +21,6 @@ from qenc_cli.results.provenance import UNCONVERGED, Provenance
 from qenc_cli.results.replays import replay_key
 from qenc_cli.store.records import digest
 from qenc_cli.study.plan.grid import Grid
-from qenc_cli.study.plan.pending import sound_score
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 from qenc_cli.study.workspace import Workspace
 from qenc_cli.version import __version__
@@ -71,7 +70,7 @@ def _has_wide_noise(workspace: Workspace, grid: Grid) -> bool:
 
 
 def export(workspace: Workspace, grid: Grid) -> int:
-    """Returns how many records are missing. Damaged or outdated ones are removed, and count too."""
+    """Returns how many records are missing. Damaged ones are removed, and count too."""
     folder = workspace.folder
     swept = list(grid.swept)
     of_trials = [name for name in swept if grid.swept[name] != "scenario"]
@@ -143,7 +142,7 @@ def _trial(
             store.remove(key)
             fit = None
     trial: dict[str, Any] = {**group.columns, "seed": seed, "trial": key}
-    records = {cell: sound_score(store, group, seed, cell) for cell in cells}
+    records = {cell: store.sound(group.score_key(seed, cell)) for cell in cells}
     if fit is None:
         return 1 + sum(record is None for record in records.values())
     provenance.add_fit(fit, group.columns)

@@ -69,7 +69,7 @@ def test_a_stored_chip_stays_the_bare_calibration(name):
     after = pd.read_csv(
         qenc_cli.run(STORED / name / "config.yaml", "new", jobs=1).path / "scores.csv"
     )
-    assert after.record.equals(before.record)
+    assert after.trial.equals(before.trial)
     np.testing.assert_allclose(after.p_zero, before.p_zero, rtol=1e-6)
     assert "assumed" not in Path("new/manifest.json").read_text()
 

@@ -27,7 +27,6 @@ from qenc_cli.execution.questions import Bloch, Overlap, Request
 from qenc_cli.execution.reordering import reordered
 from qenc_cli.execution.scheduling import schedule
 from qenc_cli.execution.shapes import Shape
-from qenc_cli.store.records import Store
 
 HEAVY_HEX = ["torino", "fez", "marrakesh", "kingston", "aachen", "boston", "pittsburgh", "kyiv"]
 CHIPS = [*HEAVY_HEX, "berlin", "miami"]
@@ -186,20 +185,16 @@ def test_a_line_is_sent_to_hardware_with_its_own_gates(ibm):
     assert {circuit.count_ops()["cz"] for circuit in ibm.jobs[0].circuits} == {3 * 12}
 
 
-def test_scores_of_another_layout_are_made_again_from_the_stored_fits():
+def test_new_rules_of_layout_rescore_the_stored_fits_and_lose_no_record(monkeypatch):
     config = small(scenario=["ideal", "noisy"], device="fake_manila")
     first = qenc_cli.run(config, "study", jobs=1).scores
-    store = Store(Path("study/store"))
-    outdated = first.query("scenario == 'noisy'").record.iloc[0]
-    record = store.get(outdated)
-    for facts in record.facts.values():
-        facts |= {"placement": PLACEMENT - 1, "accuracy": -1}
-    store.put(outdated, record)
-    written = {path: path.stat().st_mtime_ns for path in store.directory.glob("*.npz")}
-    assert qenc_cli.run(config, "study", jobs=1).scores.equals(first)
-    assert set(store.directory.glob("*.npz")) == set(written)
-    remade = {path.stem for path, time in written.items() if path.stat().st_mtime_ns != time}
-    assert remade & {*first.record, *first.trial} == {outdated}
+    written = {path: path.stat().st_mtime_ns for path in Path("study/store").glob("*.npz")}
+    for module in ("plan.trials", "export"):
+        monkeypatch.setattr(f"qenc_cli.study.{module}.PLACEMENT", PLACEMENT + 1)
+    second = qenc_cli.run(config, "study", jobs=1).scores
+    assert second.trial.equals(first.trial)
+    assert (second.record != first.record).equals(first.scenario == "noisy")
+    assert all(path.stat().st_mtime_ns == time for path, time in written.items())
 
 
 def test_seeds_take_turns_on_the_layouts_and_encodings_stay_paired():

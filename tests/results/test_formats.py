@@ -46,12 +46,15 @@ def test_a_stored_folder_reports_and_predicts_as_it_was_scored(name):
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-2"])
-def test_a_stored_config_runs_to_the_same_records_with_no_new_fit(name):
+def test_a_stored_config_runs_to_the_same_scores_with_no_new_fit(name):
     before = qenc_cli.load(copied(name)).scores
     stored = {path.name for path in Path("old/store").glob("*.npz")}
     after = qenc_cli.run("old/config.yaml", "old", jobs=1)
-    assert after.scores.equals(before)
-    assert {path.name for path in Path("old/store").glob("*.npz")} == stored
+    assert after.scores.drop(columns="record").equals(before.drop(columns="record"))
+    # Only scores on a simulated chip are made again, by today's rules of layout.
+    is_on_chip = before.device.str.startswith("fake_", na=False)
+    assert (after.scores.record != before.record).equals(is_on_chip)
+    assert {path.name for path in Path("old/store").glob("*.npz")} >= stored
     assert after.manifest["format_version"] == FORMAT
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from qenc_cli.config.keys import PLACEMENT
 from qenc_cli.results.replays import replay_key
-from qenc_cli.store.records import Record, Store
+from qenc_cli.store.records import Store
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 
 
@@ -39,18 +38,6 @@ def is_finished(store: Store, group: TrialGroup) -> bool:
     return not (
         unfitted(store, group) or due_scores(store, group, group.seeds) or unreplayed(store, group)
     )
-
-
-def sound_score(store: Store, group: TrialGroup, seed: int, cell: Cell) -> Record | None:
-    """A score's facts. One that was simulated on another layout is removed, to be made again."""
-    record = store.sound(group.score_key(seed, cell))
-    if record is None or not cell.is_on_a_simulated_chip:
-        return record
-    if all(facts.get("placement") == PLACEMENT for facts in record.facts.values()):
-        return record
-    store.remove(group.illustration_key(seed, cell))
-    store.remove(group.score_key(seed, cell))
-    return None
 
 
 class Failures(dict[str, dict[str, Any]]):

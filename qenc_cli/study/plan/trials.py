@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from qenc_cli.config.candidates import SearchSpace
+from qenc_cli.config.keys import PLACEMENT
 from qenc_cli.config.models import Tune
 from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.scenarios import Chip, Device, Scenario
@@ -27,8 +28,10 @@ class Cell:
     columns: dict[str, Any]
 
     @property
-    def is_on_a_simulated_chip(self) -> bool:
-        return self.scenario.is_simulated_device and isinstance(self.device, Chip)
+    def placement(self) -> list[int]:
+        """For keys: on a simulated chip, the version of the rules that lay circuits out."""
+        is_laid_out = self.scenario.is_simulated_device and isinstance(self.device, Chip)
+        return [PLACEMENT] if is_laid_out else []
 
     @property
     def has_several_layouts(self) -> bool:
@@ -64,7 +67,7 @@ class TrialGroup:
         return digest(self.key, seed, self.fingerprints.get(seed))
 
     def score_key(self, seed: int, cell: Cell) -> str:
-        return digest(self.key, seed, self.fingerprints.get(seed), cell.key)
+        return digest(self.key, seed, self.fingerprints.get(seed), cell.key, *cell.placement)
 
     def illustration_key(self, seed: int, cell: Cell) -> str:
         return digest(self.score_key(seed, cell), "exhibit")

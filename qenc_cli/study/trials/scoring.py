@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qenc_cli.arrays import Array, prefixed, stream
-from qenc_cli.config.keys import PLACEMENT, identity
+from qenc_cli.config.keys import identity
 from qenc_cli.datasets.labels import in_label_units
 from qenc_cli.datasets.table import Table
 from qenc_cli.engine.machine import chunks
@@ -117,8 +117,7 @@ class SplitScorer:
         facts |= max(
             (block.provenance for block in blocks), key=lambda p: p.get("simulation_error", 0)
         )
-        facts |= resources.of_a_row(self._request, backend, self._seed)
-        return facts | ({"placement": PLACEMENT} if backend.calibration else {})
+        return facts | resources.of_a_row(self._request, backend, self._seed)
 
     def score(self, backend: Backend, answers: Iterable[Answer]) -> Record:
         """`answers` are about one block of rows after another. A baseline has none."""
