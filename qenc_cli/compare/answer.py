@@ -18,7 +18,7 @@ def answer_of(results: Results) -> dict[str, Any]:
 
     With several settings of the data, the top level is the first one's, and `settings` has each.
 
-        results = qenc_cli.load("results/birds")
+        results = qenc_cli.load("results/penguins")
         answer = answer_of(results)
         model = results.trial(trial=(answer["recommended"] or answer["top"])["trial"])
     """
@@ -49,6 +49,7 @@ def _setting(comparison: Comparison) -> dict[str, Any]:
         "metric": study.metric,
         "split": comparison.context.split,
         "device": study.device_of(comparison.cell),
+        "with_decoupling": study.has_dd(comparison.cell),
         "rows": verdict.contenders[0].score.rows,
         "seeds": verdict.contenders[0].score.seeds,
         "chance": verdict.guessing.chance,

@@ -70,7 +70,9 @@ class Context:
         fullest = hardware or fullest
         if len({str(study.cells[cell]["device"]) for cell in fullest}) > 1:
             return None
-        return min(fullest, key=lambda cell: bool(scenario_of(study.cells[cell]).without_dd))
+        # An error that is only assumed, and that DD removes for free, must rule no encoding out.
+        wants_dd = study.cells[fullest[0]]["device"].get("detuning_khz") == "typical"
+        return min(fullest, key=lambda cell: study.has_dd(cell) != wants_dd)
 
     @cached_property
     def deciding_device(self) -> str | None:

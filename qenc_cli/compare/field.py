@@ -53,10 +53,14 @@ def _wide() -> dict[str, Any]:
 
 def scenarios(device: str) -> dict[str, Any]:
     """All on the same seeds and rows."""
-    names = ["ideal"] if device == NO_DEVICE else ["ideal", "noisy", "noisy_dd", "noisy_twice"]
+    entries = [{"name": "ideal"}]
+    if device != NO_DEVICE:
+        # The verdict is reached with DD, and so is checked with it.
+        twice = {"name": "noisy_twice", "sequence": "XX"}
+        entries += [{"name": "noisy"}, {"name": "noisy_dd"}, twice]
     simulated = {"name": device, "layouts": _LAYOUTS} if chip_class(device) else device
     return {
-        "scenario": [{"name": name, "splits": ["test"]} for name in names],
+        "scenario": [entry | {"splits": ["test"]} for entry in entries],
         **({} if device == NO_DEVICE else {"device": simulated}),
         "shots": 10_000,
     }

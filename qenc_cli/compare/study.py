@@ -119,7 +119,7 @@ class Study:
         return {
             name: twice_name
             for twice_name, twice in self.cells.items()
-            for name, cell in (self.cells.items() if scenario_of(twice).doubles else ())
+            for name, cell in (self.cells.items() if scenario_of(twice).is_doubled else ())
             if _doubles(twice, cell)
         }
 
@@ -145,6 +145,13 @@ class Study:
         facts = self.cells[cell]
         device = facts["columns"]["device"]
         return f"simulated {device}" if scenario_of(facts).is_simulated_device else device
+
+    def has_dd(self, cell: str) -> bool:
+        return bool(scenario_of(self.cells[cell]).without_dd)
+
+    def device_and_dd(self, cell: str) -> str | None:
+        """`device_of`, saying so if its circuits were decoupled."""
+        return f"{self.device_of(cell)} with DD" if self.has_dd(cell) else self.device_of(cell)
 
     def lacks_leading_split(self, cell: str) -> bool:
         """Whether it was scored on the training rows alone, as hardware often is."""
@@ -227,7 +234,9 @@ def scenario_of(cell: dict[str, Any]) -> type[Scenario]:
 
 
 def _doubles(twice: dict[str, Any], cell: dict[str, Any]) -> bool:
-    if scenario_of(twice).doubles != cell["kind"] or twice["method"] != cell["method"]:
+    if not scenario_of(cell).is_simulated_device or scenario_of(cell).is_doubled:
+        return False
+    if twice["method"] != {"sequence": None} | cell["method"]:
         return False
     if any(twice["columns"][column] != cell["columns"][column] for column in ("device", "shots")):
         return False

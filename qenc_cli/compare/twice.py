@@ -27,13 +27,15 @@ def checks(comparison: Comparison) -> list[Check]:
     name = comparison.pick.name
     effects = comparison.effects
     doubled = comparison.study.doubled
+    cells = comparison.study.cells
     twice = {effect.cell: effect for effect in effects.twice if effect.contender == name}
     checked = []
     for once in effects.noise:
         if once.contender == name and (effect := twice.get(doubled.get(once.cell, ""))):
             failures: list[Failure] = ["hurt"] if effect.hurts and not once.hurts else []
             # Only the deciding device has a ranking to overturn.
-            if once.cell == comparison.device and effect.split == comparison.context.split:
+            is_deciding = cells[once.cell]["device"] == cells[comparison.cell]["device"]
+            if is_deciding and effect.split == comparison.context.split:
                 failures = _overturned(comparison, effect.cell) + failures
             checked.append(Check(once.cell, effect, failures))
     return checked

@@ -116,8 +116,8 @@ class Scenario(Named):
     is_hardware: ClassVar[bool] = False
     # For a scenario with DD, the name of the same one without.
     without_dd: ClassVar[str | None] = None
-    # For a scenario with twice the noise, the name of the one that it checks.
-    doubles: ClassVar[str | None] = None
+    # Whether it only checks another scenario at twice the noise.
+    is_doubled: ClassVar[bool] = False
 
     shots: Shots | None = option(None, "this scenario's shots, in place of the study's")
     seeds: Seeds | None = option(None, "score only these seeds, or this many from the first")
@@ -167,10 +167,13 @@ class NoisyDd(Noisy):
 class NoisyTwice(Noisy):
     """As `noisy`, with twice the noise, to show whether its verdict holds on a worse day."""
 
-    doubles = "noisy"
+    is_doubled = True
+
+    sequence: Sequence | None = option(None, "with a pulse sequence, it checks `noisy_dd` instead")
 
     def devices(self, named: abc.Sequence[Device]) -> abc.Sequence[Device]:
-        return list(dict.fromkeys(device.doubled() for device in named))
+        usable = [device for device in named if isinstance(device, Chip) or not self.sequence]
+        return list(dict.fromkeys(device.doubled() for device in usable))
 
 
 class Hardware(Noisy):

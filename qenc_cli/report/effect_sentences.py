@@ -56,8 +56,8 @@ def noise(comparison: Comparison) -> str:
     subject = "the recommended model" if comparison.verdict.recommended else "the top scorer"
     everyone = comparison.effects.noise
     effects = [effect for effect in everyone if effect.contender == comparison.pick.name]
-    plain = [effect for effect in effects if not scenario_of(study.cells[effect.cell]).without_dd]
-    effects = plain or effects
+    has_dd = study.has_dd(comparison.cell)
+    effects = [effect for effect in effects if study.has_dd(effect.cell) == has_dd] or effects
     if not effects:
         return ""
     cells = {effect.cell for effect in effects}
@@ -65,7 +65,8 @@ def noise(comparison: Comparison) -> str:
         changes = (
             f"{_change(study, effect)} on {_places(study, effect.cell)}" for effect in effects
         )
-        text = f"Noise changes the score of {subject} by {joined(changes)}."
+        text = f"Noise changes the score of {subject} by {joined(changes)}"
+        text += " with dynamical decoupling (DD)." if has_dd else "."
         others = [
             effect
             for effect in everyone
@@ -102,7 +103,7 @@ def twice(comparison: Comparison) -> str:
             return ""
         return (
             "That was not checked at twice the noise, which real chips can reach. To check it, add "
-            "the scenario `noisy_twice` with the options of `noisy`."
+            "the scenario `noisy_twice` with the same options."
         )
     if len(checked) == 1:
         opening = f"At twice the noise the change is {_change(study, checked[0].effect)}"

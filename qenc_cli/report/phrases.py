@@ -22,7 +22,7 @@ def full_name(comparison: Comparison, contender: str) -> str:
 
 
 def where_scored(comparison: Comparison) -> str:
-    device = comparison.study.device_of(comparison.cell)
+    device = comparison.study.device_and_dd(comparison.cell)
     return f"on {device}" if device else "without noise"
 
 
@@ -60,7 +60,7 @@ def score_headings(comparison: Comparison) -> list[str]:
     """Of a standing's `score` and, under noise, of its `noisy_score`."""
     study = comparison.study
     cells = [study.headline, comparison.cell] if comparison.device else [comparison.cell]
-    return [study.device_of(cell) or "Ideal" for cell in cells]
+    return [study.device_and_dd(cell) or "Ideal" for cell in cells]
 
 
 def score_cells(comparison: Comparison, standing: Standing) -> list[str]:

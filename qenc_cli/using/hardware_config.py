@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from qenc_cli.compare.answer import answer_of
 from qenc_cli.config import yaml_file
 from qenc_cli.config.base import Settings
 from qenc_cli.config.building import build
@@ -13,7 +14,6 @@ from qenc_cli.store.records import Record
 from qenc_cli.study.plan.trials import TrialGroup
 from qenc_cli.study.preview import preview
 from qenc_cli.study.workspace import Options
-from qenc_cli.using.choice import recommended_trial
 from qenc_cli.using.stored_study import planned
 
 FREE_SECONDS = 600
@@ -35,7 +35,7 @@ _SIZES = (
 )
 _HEADING = """\
 # Written by `qenc compare`: its recommended model, sized for the {seconds} s of IBM's free plan.
-# All three scenarios score the same test rows, and `noisy` simulates the backend's calibration.
+# All three scenarios score the same test rows, and the second simulates the backend's calibration.
 """
 
 
@@ -67,11 +67,13 @@ def _winner(group: TrialGroup, fit: Record) -> dict[str, Any]:
     return {key: value for key, value in sections.items() if value} | {"seeds": [fit.facts["seed"]]}
 
 
-def _sized(winner: dict[str, Any], train: int | None, samples: int, shots: int) -> dict[str, Any]:
+def _sized(
+    winner: dict[str, Any], has_dd: bool, train: int | None, samples: int, shots: int
+) -> dict[str, Any]:
     scenarios = (
         {"name": "ideal"},
-        {"name": "noisy", "copies": "auto"},
-        {"name": "hardware", "copies": "auto"},
+        {"name": "noisy_dd" if has_dd else "noisy", "copies": "auto"},
+        {"name": "hardware_dd" if has_dd else "hardware", "copies": "auto"},
     )
     return winner | {
         "dataset": winner["dataset"] | ({"train_size": train} if train else {}),
@@ -84,7 +86,9 @@ def _sized(winner: dict[str, Any], train: int | None, samples: int, shots: int) 
     }
 
 
-def _largest_that_fits(group: TrialGroup, fit: Record, folder: Path) -> dict[str, Any]:
+def _largest_that_fits(
+    group: TrialGroup, fit: Record, has_dd: bool, folder: Path
+) -> dict[str, Any]:
     winner = _winner(group, fit)
     summary = group.setup.summary
     for train, samples, shots in _SIZES:
@@ -93,7 +97,7 @@ def _largest_that_fits(group: TrialGroup, fit: Record, folder: Path) -> dict[str
         rows = train and max(train, least)
         if rows and rows >= sum(summary.train):
             rows = None
-        raw = _sized(winner, rows, min(samples, sum(summary.test)), shots)
+        raw = _sized(winner, has_dd, rows, min(samples, sum(summary.test)), shots)
         config = build(raw, "hardware", "hardware.yaml", {"folder": folder})
         # In an empty folder, so that counts which are already paid for change nothing.
         bill = preview(config, Options(folder / "store" / "none")).bill
@@ -109,16 +113,20 @@ def write_hardware_config(results: Results) -> str | None:
     The result is None if no model is recommended.
 
     Example:
-        >>> write_hardware_config(qenc_cli.load("results/birds"))  # doctest: +SKIP
-        'qenc run results/birds/hardware.yaml --out results/birds-hardware'
+        >>> write_hardware_config(qenc_cli.load("results/penguins"))  # doctest: +SKIP
+        'qenc run results/penguins/hardware.yaml --out results/penguins-hardware'
     """
-    if (trial := recommended_trial(results)) is None:
+    answer = answer_of(results)
+    if (recommended := answer["recommended"]) is None:
         return None
+    trial = recommended["trial"]
+    # Without two-qubit gates no qubit waits, and DD would have nothing to do.
+    has_dd = bool(answer["with_decoupling"] and recommended["two_qubit_gates"])
     folder = results.folder
     home = results.path if results.path.name not in ("", "..") else results.path.resolve()
     out = home.with_name(f"{home.name}-hardware")
     group = planned(results, trial)[1]
-    raw = _largest_that_fits(group, results.record(trial), folder.path)
+    raw = _largest_that_fits(group, results.record(trial), has_dd, folder.path)
     text = _HEADING.format(seconds=FREE_SECONDS) + yaml_file.dump(raw)
     name = folder.write_config("hardware", text).name
     return shlex.join(["qenc", "run", str(results.path / name), "--out", str(out)])
