@@ -76,6 +76,9 @@ def main():
     )
     for name in ("models", "mnist10", "mnist36-noise", "learning-curve"):
         timed(f"`qenc run {name}`", "about 1 min", "run", name)
+    timed("`qenc run mnist-pairs`", "62 s", "run", "mnist-pairs")
+    timed("… its report", "10 s", "report", "results/mnist-pairs")
+    timed("`compare diabetes`", "1 min", "compare", "diabetes")
     timed("`compare`, 500 × 30", "1 min", "compare", "cancer.csv", "--label", "target")
     timed("`compare`, 5,000 × 300", "", "compare", "large.csv", "--label", "-1")
     timed("`search`, 100 × 50, 200 rows, 6 qubits", "about 30 s", "search", "search.yaml")
