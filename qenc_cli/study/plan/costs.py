@@ -126,7 +126,9 @@ class Cost:
         setup = self.group.setup
         columns = setup.summary.features
         fitted = setup.summary.pca_rows[setup.pca.fit_on]
-        pca = 4 * fitted * columns * min(fitted, columns) * MULTIPLY_ADD
+        # Half of a covariance matrix, or with fewer rows than columns an SVD.
+        products = fitted * columns * (columns / 2 if fitted >= columns else 4 * fitted)
+        pca = products * MULTIPLY_ADD if isinstance(setup.pca.components, int) else 0.0
         seconds = pca + _all_rows(setup) * 5e-7 + self._rows * columns * 2e-8
         return seconds / 3 / (1 if setup.varies else len(self.group.seeds))
 
