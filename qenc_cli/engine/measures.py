@@ -80,12 +80,12 @@ def fidelities(left: Array, right: Array | None = None) -> Array:
     return out
 
 
-def inner_products(states: Array) -> Array:
-    """⟨state_j|state_i⟩ for all pairs, in less than half the time of a complex product."""
+def inner_products(states: Array) -> tuple[Array, Array]:
+    """⟨state_j|state_i⟩ for all pairs, and its squared modulus; quicker than a complex product."""
     sums = np.empty((len(states), len(states)))
     out = np.empty(sums.shape, complex)
     _amplitudes(sums, _real_products(states, sums), out)
-    return out
+    return out, sums
 
 
 def _real_products(states: Array, sums: Array) -> Array:
@@ -107,7 +107,8 @@ def _amplitude(sums: Array, mixed: Array, i: int, j: int) -> complex:
 def _amplitudes(sums: Array, mixed: Array, out: Array) -> None:
     for i in range(len(sums)):
         for j in range(len(sums)):
-            out[i, j] = _amplitude(sums, mixed, i, j)
+            out[i, j] = amplitude = _amplitude(sums, mixed, i, j)
+            sums[i, j] = amplitude.real**2 + amplitude.imag**2
 
 
 @kernel

@@ -13,7 +13,7 @@ from qenc_cli.encodings.base import Encoding
 from qenc_cli.encodings.weights import HISTORY
 from qenc_cli.engine.lanes import kernel
 from qenc_cli.engine.machine import chunks
-from qenc_cli.engine.measures import inner_products, probabilities
+from qenc_cli.engine.measures import inner_products
 from qenc_cli.engine.program import Program
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.execution.layers import Layer
@@ -36,7 +36,8 @@ def batch_rows(training: Training, n_train: int) -> int:
 
 
 @kernel
-def _misalignment(gram: Array, ideal: Array, means: Array, slopes: Array) -> float:
+def _misalignment(gram: Array, ideal: Array, means: Array) -> float:
+    """The `ideal` kernel is overwritten with the slopes, which saves a matrix."""
     n = len(gram)
     total = 0.0
     for i in range(n):
@@ -54,13 +55,14 @@ def _misalignment(gram: Array, ideal: Array, means: Array, slopes: Array) -> flo
             ideal_squares += ideal[i, j] * ideal[i, j]
     # A constant kernel, or a batch of one label, has no direction to learn from.
     if squares < 1e-18 or ideal_squares < 1e-18:
+        ideal[:] = 0.0
         return 1.0
     scale = 1 / math.sqrt(squares * ideal_squares)
     along = product / squares
     for i in range(n):
         for j in range(n):
             centred = gram[i, j] - means[i] - means[j] + total
-            slopes[i, j] = scale * (along * centred - ideal[i, j])
+            ideal[i, j] = scale * (along * centred - ideal[i, j])
     return 1 - scale * product
 
 
@@ -69,10 +71,10 @@ def misalignment(gram: Array, targets: Array) -> tuple[float, Array]:
 
     `targets` are the labels as their task writes them, (rows, outputs).
     """
-    slopes = np.zeros(gram.shape)
     centred = targets - targets.mean(axis=0)
-    means = np.empty(len(gram))
-    return _misalignment(np.ascontiguousarray(gram), centred @ centred.T, means, slopes), slopes
+    # With a copy, NumPy takes the general product, which is quicker for so few columns.
+    slopes = centred @ centred.T.copy()
+    return _misalignment(np.ascontiguousarray(gram), slopes, np.empty(len(gram))), slopes
 
 
 @lru_cache(64)
@@ -125,9 +127,9 @@ class Misalignment:
             for index, count in enumerate(counts[learners].tolist()):
                 if count:
                     batch = slice(index * rows.shape[1], index * rows.shape[1] + count)
-                    overlaps = inner_products(states[batch])
+                    overlaps, gram = inner_products(states[batch])
                     chosen = rows[learners][index, :count]
-                    overlaps *= self._loss(probabilities(overlaps), chosen)[1]
+                    overlaps *= self._loss(gram, chosen)[1]
                     np.matmul(overlaps, states[batch], out=duals[batch])
             # Each state stands on both sides of the kernel.
             slopes = 2 * program.gradients(inputs, states, duals)

@@ -201,4 +201,6 @@ def test_refusals_name_the_cause():
 @pytest.mark.parametrize("shape", [(1, 2), (7, 16), (33, 512)], ids=str)
 def test_inner_products_are_the_complex_matrix_product(shape):
     states = np.random.default_rng(0).normal(size=(*shape, 2)) @ [1, 1j]
-    np.testing.assert_allclose(inner_products(states), states @ states.conj().T, atol=1e-10)
+    amplitudes, squares = inner_products(states)
+    np.testing.assert_allclose(amplitudes, states @ states.conj().T, atol=1e-10)
+    np.testing.assert_allclose(squares, abs(amplitudes) ** 2)
