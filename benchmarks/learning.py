@@ -29,7 +29,9 @@ def our_step(X, y, scales, offsets, turns):
             circuit.cz(qubit, qubit + 1)
     encoding = rescaled(Encoding(circuit, lambda rows: np.pad(rows, [(0, 0), (0, 1)])), 1.0)
     encoded = EncodedRows.of(encoding, [encoding.fit(X)], [TrainingSet(X, y, 0)])
-    loss = Misalignment(encoded, np.eye(2)[y], Overlap(encoding.circuit, None, "inverse"), IDEAL, [])
+    loss = Misalignment(
+        encoded, np.eye(2)[y], Overlap(encoding.circuit, None, "inverse"), IDEAL, []
+    )
     weights = np.stack([np.stack([offsets, turns], 2), np.stack([scales - 1, 0 * turns], 2)])
     batch = (weights.reshape(1, -1), np.arange(len(y))[None], np.ones((1, len(y))))
     return lambda: loss.gradient(*batch).reshape(weights.shape)
