@@ -75,7 +75,7 @@ class TypicalTrial:
     def cost(self) -> tuple[float, ...]:
         # A few support vectors more or less are no reason to give up accuracy.
         circuits = round(log10(self.size("circuits_per_row") or 1))
-        return (np.inf if self.gates is None else self.gates, self.size("qubits") or 0, circuits)
+        return (np.inf if self.gates is None else self.gates, circuits, self.size("qubits") or 0)
 
     @property
     def tuned(self) -> dict[str, Any]:

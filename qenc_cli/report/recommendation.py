@@ -84,8 +84,8 @@ def _standing(comparison: Comparison) -> str:
     top = comparison.verdict.top
     if top.name != pick.name:
         text += (
-            f" The top scorer, {top.name}, leads by at most {scale.one_point} but costs more to "
-            "run."
+            f" The top scorer, {top.name}, leads by at most {scale.one_point} but needs more "
+            "two-qubit gates, circuits or qubits."
         )
     return text
 

@@ -14,6 +14,8 @@ from sklearn.datasets import load_iris
 import qenc_cli
 from qenc_cli.compare import comparison
 from qenc_cli.compare.answer import answer_of
+from qenc_cli.compare.comparison import comparisons_of
+from qenc_cli.compare.study import Study
 from qenc_cli.compare.typical import typical_position
 
 CASES = Path(__file__).parents[1] / "cases/data"
@@ -144,3 +146,17 @@ def test_a_large_field_keeps_every_encoding(monkeypatch):
 def test_the_answer_needs_no_matplotlib():
     code = "import sys, qenc_cli.compare.answer; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_among_equals_a_circuit_a_row_is_cheaper_than_a_kernel_on_fewer_qubits():
+    config = {
+        "dataset": {"name": "iris", "classes": ["setosa", "virginica"]},
+        "encoding": ["rotation", "angle"],
+        "model": ["qsvm", {"name": "vqc", "separable": True}],
+        "training": {"epochs": 1},
+        "seeds": 1,
+        "baselines": False,
+    }
+    trials = comparisons_of(Study(qenc_cli.run(config, "study", jobs=1)))[0].trials.values()
+    costs = {(trial.row.encoding, trial.row.model): trial.cost for trial in trials}
+    assert costs["rotation", "vqc"] < costs["angle", "vqc"] < costs["rotation", "qsvm"]
