@@ -54,6 +54,7 @@ class Comparison:
             self._names = [name for name in self._names if name in kept]
         self.design = replace(context.design, kept_share=len(self._names) / self.entrants)
         self.trials = {name: self._typical(name) for name in self._names}
+        self._by_device: dict[str | None, Comparison] = {}
 
     def _reference_cell(self) -> str:
         context = self.context
@@ -162,11 +163,18 @@ class Comparison:
         tested = standings if len(standings) <= _MOST_UNDER_NOISE else self.featured
         return Effects(self.context, [standing.name for standing in tested])
 
-    @cached_property
+    def under(self, device: str | None) -> "Comparison":
+        """The same context under the noise of another cell. Each cell is ranked only once."""
+        if device == self.device:
+            return self
+        if device not in self._by_device:
+            self._by_device[device] = Comparison(self.context, device)
+        return self._by_device[device]
+
+    @property
     def on_device(self) -> "Comparison":
         """Beside the context's device, even if that scored too few rows to decide."""
-        device = self.context.device
-        return self if device == self.device else Comparison(self.context, device)
+        return self.under(self.context.device)
 
     def scores_of(self, contender: str) -> pd.DataFrame:
         """Its lines of the scores where it is ranked, for the seeds that all share."""

@@ -44,7 +44,7 @@ def checks(comparison: Comparison) -> list[Check]:
 def _overturned(comparison: Comparison, cell: str) -> list[Failure]:
     if not (pick := comparison.verdict.recommended):
         return []
-    verdict = Comparison(comparison.context, cell).verdict
+    verdict = comparison.under(cell).verdict
     if not verdict.guessing.is_beaten:
         return ["no_better_than_guessing"]
     leaders = [standing.name for standing in verdict.contenders if standing.may_be_best]

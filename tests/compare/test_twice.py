@@ -1,12 +1,15 @@
+from unittest.mock import patch
+
 import pytest
 
 import qenc_cli
-from qenc_cli.compare.answer import answer_of
+from qenc_cli.compare.answer import answer_from, answer_of
 from qenc_cli.compare.comparison import comparisons_of
 from qenc_cli.compare.study import Study
 from qenc_cli.report import effect_sentences
 from qenc_cli.report.findings import Findings
 from qenc_cli.report.sections import noise
+from qenc_cli.statistics import decide
 
 
 def run(device, *scenarios):
@@ -42,6 +45,14 @@ def test_a_verdict_says_whether_it_holds_at_twice_the_noise(p, failures, words):
     [check] = answer["twice_the_noise"]
     assert (check["checks"], check["holds"], check["failures"]) == ("noisy", not failures, failures)
     assert words in sentence(results)
+
+
+def test_the_sentence_and_the_answer_share_one_ranking_at_twice_the_noise():
+    comparisons = comparisons_of(Study(run({"name": "readout", "p": 0.01}, "noisy", "noisy_twice")))
+    assert "still holds" in effect_sentences.twice(comparisons[0])
+    with patch("qenc_cli.compare.comparison.decide", wraps=decide) as ranking:
+        assert answer_from(comparisons)["twice_the_noise"][0]["holds"]
+    ranking.assert_not_called()
 
 
 def test_twice_a_chips_noise_is_its_noise_scale_doubled():
