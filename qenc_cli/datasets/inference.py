@@ -9,6 +9,7 @@ from qenc_cli.config.data import FileData
 from qenc_cli.datasets import dates, labels, numbers
 from qenc_cli.datasets.schema import (
     DASHES,
+    FEW_VALUES,
     MISSING,
     Column,
     as_text,
@@ -20,7 +21,6 @@ from qenc_cli.errors import InputError
 
 # A mark that fills more of a column than this may well mean something, and so is not filled in.
 _RARE = 0.05
-_FEW_VALUES = 10
 _AMOUNT = r"\W{0,2}\d[\d,.]* ?\D{0,6}"
 
 
@@ -126,7 +126,7 @@ def _is_meant_as_numbers(text: pd.Series, valid: pd.Series) -> bool:
     distinct = text[valid].nunique() + len(amounts)
     if codes >= 3 and codes > len(amounts):
         return False
-    if distinct <= _FEW_VALUES:
+    if distinct <= FEW_VALUES:
         # One word among many ratings is more likely a slip than a category.
         return bool(amounts.empty and (~valid).mean() <= _RARE)
     return bool(2 * valid.sum() > len(text) or 2 * distinct > text.nunique())

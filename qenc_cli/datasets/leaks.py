@@ -5,16 +5,16 @@ import pandas as pd
 
 from qenc_cli.arrays import Array
 from qenc_cli.datasets import columns, grouping
-from qenc_cli.datasets.schema import MISSING, Column
+from qenc_cli.datasets.schema import FEW_VALUES, MISSING, Column
 
 ID = "ids"
 COUNTER = "a counter or clock that follows the row order"
 DATE = "dates"
 _MARKS = ("", *MISSING)
 _MOST_CATEGORIES = 100
-# With fewer rows or values than these, a pattern may be chance.
-_LEAST_ROWS = 20
-_FEW_VALUES = 10
+# With fewer rows than these, a match with the classes or a trend may be chance.
+_LEAST_MATCHING_ROWS = 20
+_LEAST_TRENDING_ROWS = 10
 _NARROW_GAP = 0.25
 
 
@@ -34,7 +34,7 @@ def why_no_feature(column: Column, values: Array, y: Array, are_classes: bool = 
     if is_nested and len(distinct) == y.max() + 1 and _could_name_classes(column, known):
         return "the label under other names"
     if is_category or not (distinct % 1).any():
-        is_many = len(distinct) > _FEW_VALUES
+        is_many = len(distinct) > FEW_VALUES
         if columns.names_an_id(column.name) and (is_many or is_nested):
             return ID
         if columns.names_a_subject(column.name) and len(distinct) > 3:
@@ -64,7 +64,7 @@ def _follows_label(values: Array, y: Array, is_category: bool) -> bool:
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     commonest = max(counts.max(), np.unique(y, return_counts=True)[1].max())
     # A few rows agree by chance.
-    if len(y) - commonest < _FEW_VALUES:
+    if len(y) - commonest < _LEAST_TRENDING_ROWS:
         return False
     means = np.bincount(codes, y) / counts
     if len(counts) == 2:
@@ -77,7 +77,7 @@ def _follows_label(values: Array, y: Array, is_category: bool) -> bool:
 
 def _is_counter(name: str, values: Array, y: Array) -> bool:
     steps = np.diff(values)
-    if len(values) < _FEW_VALUES or max(np.mean(steps > 0), np.mean(steps < 0)) < 0.9:
+    if len(values) < _LEAST_TRENDING_ROWS or max(np.mean(steps > 0), np.mean(steps < 0)) < 0.9:
         return False
     if min(np.mean(steps > 0), np.mean(steps < 0)) > 0.02:
         return False
@@ -92,4 +92,4 @@ def _is_counter(name: str, values: Array, y: Array) -> bool:
 def _could_name_classes(column: Column, known: Array) -> bool:
     """Signs, such as a test's + and −, are readings and no names."""
     is_named = all(any(map(str.isalnum, name)) for name in column.categories)
-    return is_named and known.sum() >= max(_LEAST_ROWS, 0.9 * len(known))
+    return is_named and known.sum() >= max(_LEAST_MATCHING_ROWS, 0.9 * len(known))

@@ -18,6 +18,8 @@ from qenc_cli.errors import InputError
 DASHES = ("-", "–", "—")
 MISSING = ("na", "n/a", "nan", "null", "?", "#n/a", "<na>", ".", *DASHES)
 UNSEEN = -1
+# A column with at most so many distinct values may well hold categories, even if they are numbers.
+FEW_VALUES = 10
 _MOST_CHANNELS = 4
 
 

@@ -9,11 +9,10 @@ from qenc_cli.arrays import Array
 from qenc_cli.config.data import Data
 from qenc_cli.datasets import labels, numbers
 from qenc_cli.datasets.inference import Inference
-from qenc_cli.datasets.schema import Column
+from qenc_cli.datasets.schema import FEW_VALUES, Column
 from qenc_cli.datasets.table import MAX_CLASSES, Table
 from qenc_cli.errors import InputError
 
-_FEW_VALUES = 10
 _ALWAYS_ENOUGH_CLASSES = 20
 _ROWS_A_CLASS = 5
 _LEAST_ROWS_OF_A_CODE = 3
@@ -34,7 +33,7 @@ def label_column(inference: Inference, cells: pd.Series, text: pd.Series, name: 
         return column
     count = text.nunique()
     fault = None
-    if task == "auto" and count > _FEW_VALUES and not is_nominal:
+    if task == "auto" and count > FEW_VALUES and not is_nominal:
         noted = len(inference.notes)
         try:
             column, values = _as_numbers(inference, cells, name)
@@ -59,7 +58,7 @@ def _are_many(values: int, rows: int) -> bool:
 
 def _why_numbers(values: Array) -> str | None:
     distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) <= _FEW_VALUES:
+    if len(distinct) <= FEW_VALUES:
         return None
     if (distinct % 1).any():
         return f"it has {len(distinct):,} values, with fractions"
@@ -104,7 +103,7 @@ def _as_classes(inference: Inference, text: pd.Series, name: str) -> Column:
     if not is_numeric:
         return Column(name, "category", classes)
     if not is_asked and len(classes) > 2:
-        why = "are so few" if len(classes) <= _FEW_VALUES else "look like the numbers of classes"
+        why = "are so few" if len(classes) <= FEW_VALUES else "look like the numbers of classes"
         inference.notes.append(
             f"`{name}` is a class to predict, since its {len(classes)} values {why}. "
             "`task: regression` makes it a number."
