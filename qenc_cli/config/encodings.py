@@ -1,6 +1,6 @@
 """Settings for encodings. `qenc_cli.encodings.<name>.build` makes each one's circuit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import pi
 from typing import Annotated, Any, Literal
@@ -10,6 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from qenc_cli.config.base import (
     Added,
     Circuit,
+    ConfigError,
     Count,
     Entanglement,
     Index,
@@ -336,6 +337,12 @@ def _from_python(given: Any) -> Settings | None:
         return FromPython(given=replace(given, circuit=given.circuit.copy()), label=given.label)
     if hasattr(given, "num_qubits"):
         return FromPython(given=given.copy(), label="custom")
+    if isinstance(given, Mapping) and given.get("name") == "python" and "label" in given:
+        raise ConfigError(
+            ("encoding",),
+            f"`{given['label']}` came from Python, and a study stores no code. Pass the encoding "
+            "to `qenc_cli.run` again, which reuses the stored fits, or remove it from `encoding`.",
+        )
     return None
 
 

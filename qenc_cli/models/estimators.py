@@ -1,5 +1,6 @@
 """The models as scikit-learn estimators. They fit and predict with the code that studies run."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,10 +14,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qenc_cli.arrays import Array, stream
+from qenc_cli.config.encoding_base import EncodingSettings, Scaled
 from qenc_cli.config.encodings import ENCODING
 from qenc_cli.config.models import Training
 from qenc_cli.config.recipe import Recipe
 from qenc_cli.config.study import MODEL, TRAINING
+from qenc_cli.encodings.base import Encoding
 from qenc_cli.engine.program import require_real
 from qenc_cli.errors import InputError
 from qenc_cli.execution.standalone import DeviceLike, announce, backend_for
@@ -26,14 +29,34 @@ from qenc_cli.models.circuit_grids import allow_circuits_in_grids
 from qenc_cli.models.registry import build_model
 from qenc_cli.models.tasks import Classification, LearningTask
 
+# With room for the rounding error of a scaler.
+_HALF_TURN = np.pi + 1e-6
+
 allow_circuits_in_grids()
+
+
+def _warn_if_angles_wrap(
+    settings: EncodingSettings | None, encoding: Encoding | None, X: Array
+) -> None:
+    """Rescaling instead would spoil features that are angles already, as in the ad hoc data."""
+    if not isinstance(settings, Scaled) or settings.is_linear:
+        return
+    # The phase is twice the scaled feature. Products of features also grow with their offset.
+    span = settings.scale * (X.max(initial=0) - X.min(initial=0))
+    if encoding and encoding.input_range is None and span > _HALF_TURN:
+        warnings.warn(
+            f"`{settings.title}` takes features as angles, and these run from {X.min():.3g} to "
+            f"{X.max():.3g}, so they wrap round and may score no better than guessing. Unless they "
+            "are meant as angles, scale them to [0, 1] as a study does: "
+            "`make_pipeline(MinMaxScaler(clip=True), estimator)`.",
+            stacklevel=3,
+        )
 
 
 class Estimator(BaseEstimator, ABC):
     _name: str
-    # Estimators that were pickled before these existed still predict.
-    device: DeviceLike = None
-    shots: int | None = None
+    device: DeviceLike
+    shots: int | None
 
     def _recipe(self) -> Recipe:
         options = {
@@ -75,6 +98,7 @@ class Estimator(BaseEstimator, ABC):
         self.seed_ = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31))
         self.recipe_ = self._recipe()
         model = self._model()
+        _warn_if_angles_wrap(self.recipe_.encoding, model.encoding, x)
         backend = backend_for(self.device, self.shots)
         if model.question and not backend.is_exact:
             circuits, passes = model.training_circuits(len(x))

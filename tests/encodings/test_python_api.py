@@ -17,6 +17,7 @@ from qenc_cli import (
     VariationalClassifier,
     analyze,
     expressibility,
+    run,
     separability,
     statevectors,
 )
@@ -112,3 +113,31 @@ def test_analyze_takes_an_encoding_from_python():
     rows = analyze(config, "study", jobs=1).table("analysis.csv").set_index("encoding")
     assert rows.alignment["mine"] == pytest.approx(rows.alignment["z"])
     assert rows.alignment["mine"] != pytest.approx(rows.alignment["angle"])
+
+
+def test_a_stored_config_says_that_its_encoding_came_from_python():
+    config = {"dataset": "iris", "pca": 2, "model": "qsvm", "seeds": 1, "baselines": False}
+    run(config | {"encoding": [Encoding(CIRCUIT, label="mine"), "z"]}, "study", jobs=1)
+    with pytest.raises(InputError, match=r"line \d+: `mine` came from Python.*`qenc_cli.run`"):
+        run("study/config.yaml", "study", jobs=1)
+
+
+@pytest.mark.parametrize("encoding", ["z", "zz", "pauli"])
+def test_an_estimator_warns_of_features_whose_angles_wrap_round(encoding):
+    with pytest.warns(UserWarning, match=f"`{encoding}` takes features as angles.*MinMaxScaler"):
+        QuantumKernelClassifier(encoding).fit(100 * X, Y)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("encoding", "factor"),
+    [
+        pytest.param("zz", np.pi, id="half a turn"),
+        pytest.param({"name": "zz", "scale": 0.01}, 100, id="small bandwidth"),
+        pytest.param(CIRCUIT, 2 * np.pi, id="plain circuit"),
+        pytest.param("iqp", 100, id="scales them itself"),
+        pytest.param("amplitude", 100, id="takes no angles"),
+    ],
+)
+def test_an_estimator_is_silent_about_features_that_suit_its_encoding(encoding, factor):
+    QuantumKernelClassifier(encoding).fit(factor * X, Y)
