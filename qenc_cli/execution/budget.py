@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, floor
 
 from qenc_cli.errors import InputError, RunError
 from qenc_cli.execution.billing import SECONDS_A_JOB, Usage
@@ -39,8 +39,8 @@ class Quota:
 class Bill:
     """`usage` is by IBM's formula. IBM's own figures, if any, set `factor` and `units_a_second`.
 
-    `spent` is what the study's earlier jobs took of `limit`. `copied` gives the usage that
-    `copies: auto` would have.
+    `spent` is what the study's earlier jobs took of `limit`. `with_paid` adds their circuits, which
+    other `shots` or `copies` would buy again. `with_auto_copies` applies `copies: auto`.
     """
 
     backend: str
@@ -51,7 +51,8 @@ class Bill:
     quota: Quota | None = None
     factor: float = 1.0
     units_a_second: float | None = None
-    copied: Callable[[Usage], Usage] | None = None
+    with_paid: Callable[[Usage], Usage] | None = None
+    with_auto_copies: Callable[[Usage], Usage] | None = None
 
     @property
     def seconds(self) -> float:
@@ -124,22 +125,33 @@ class Bill:
             f"{self.backend}, but {words}. {self._what_fits(room)}"
         )
 
-    def _what_fits(self, room: float) -> str:
-        usage = self.usage
-        overhead = usage.jobs * SECONDS_A_JOB
+    def _seconds_for_executions(self, jobs: int, room: float) -> float:
         # Each job's charge may be rounded up to a whole second.
-        running = _ADVISED_SHARE * ((room - usage.jobs) / self.factor - overhead)
-        share = running / (usage.seconds - overhead)
-        executions = min(load.executions for load in usage.loads)
-        shots = int(share * executions) * min(load.copies for load in usage.loads)
-        if shots < 1:
-            advice = "Not even one shot a circuit would fit."
+        return _ADVISED_SHARE * ((room - jobs) / self.factor - jobs * SECONDS_A_JOB)
+
+    def _share_that_fits(self, usage: Usage, room: float) -> float:
+        needed = usage.seconds - usage.jobs * SECONDS_A_JOB
+        return self._seconds_for_executions(usage.jobs, room) / needed
+
+    def _shots_that_fit(self, usage: Usage, room: float) -> int:
+        # The first shot takes a whole execution, and further ones are shared among the copies.
+        first = usage.total(lambda load: load.seconds)
+        further = usage.total(lambda load: load.seconds / load.copies)
+        return 1 + floor((self._seconds_for_executions(usage.jobs, room) - first) / further)
+
+    def _what_fits(self, room: float) -> str:
+        whole = self.with_paid(self.usage) if self.with_paid else self.usage
+        shots = self._shots_that_fit(whole, room)
+        percent = int(100 * self._share_that_fits(self.usage, room))
+        rows = f"{percent}% of the rows (`samples`) or `seeds`"
+        if shots > 0:
+            advice = f"{shots:,} `shots` a circuit would fit{f', or {rows}' * (percent > 0)}."
+        elif percent > 0:
+            advice = f"{rows} would fit."
         else:
-            advice = (
-                f"{shots:,} `shots` a circuit would fit, or {share:.0%} of the rows (`samples`) or "
-                "`seeds`."
-            )
-        if self.copied and (copied := self.copied(usage)).seconds - overhead <= running:
+            advice = "Not even one shot a circuit would fit."
+        copied = self.with_auto_copies and self.with_auto_copies(whole)
+        if copied and self._share_that_fits(copied, room) >= 1:
             advice += (
                 " With `copies: auto` on the hardware scenarios, and on any training there, all of "
                 f"it would fit, in about {self.factor * copied.seconds:,.0f} s."
@@ -167,17 +179,18 @@ class Budget:
     def _with_the_rest(self, now: Usage) -> Usage:
         return now + self._foreseen.beyond(self._requested)
 
-    def approve(self, now: Usage, draw_up: Callable[[Usage], Bill]) -> None:
+    def approve(self, now: Usage, make_bill: Callable[[Usage], Bill]) -> None:
         """Unless an earlier answer covers `now`, ask about it and all that is still to come."""
         if now.shots > self._approved:
-            bill = draw_up(self._with_the_rest(now))
+            bill = make_bill(self._with_the_rest(now))
             if self._bill is None:
                 bill.require_within()
             elif fault := bill.fault():
                 raise Refused(f"No more was sent: {fault}")
             if not self._confirm(bill):
+                opening = "Nothing was sent" if self._bill is None else "No more was sent"
                 raise Declined(
-                    "Nothing was sent to IBM. To send it, answer yes at a terminal or pass `--yes`."
+                    f"{opening} to IBM. To send it, answer yes at a terminal or pass `--yes`."
                 )
             self._approved = bill.usage.shots
             self._bill = bill

@@ -1,6 +1,8 @@
 """The bill against what the stand-in charges, and the limits on it."""
 
 import re
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +14,7 @@ from standin_machines import Machine, islands
 
 import qenc_cli
 from qenc_cli.execution.billing import Load, Usage, qpu_seconds
-from qenc_cli.execution.budget import Bill, Budget, Refused
+from qenc_cli.execution.budget import Bill, Budget, Declined, Refused
 from qenc_cli.execution.calibration import Calibration, snapshot
 from qenc_cli.store.ledger import Ledger
 from qenc_cli.store.records import Store, digest
@@ -90,6 +92,68 @@ def test_training_stops_once_its_real_charges_would_pass_the_limit(ibm):
     config = small(training=training, scenario="ideal", dataset=dataset, max_qpu_seconds=20)
     assert "`max_qpu_seconds` is 20 s, of which 10 s are spent" in run(ibm, config, status=1).err
     assert ibm.charged == 10
+
+
+def test_charges_that_ibm_settles_late_count_against_the_limit(ibm):
+    ibm.surcharge = 4
+    ibm.pending_seconds = 200
+    training = {"scenario": "hardware", "epochs": 6, "optimizer": "spsa"}
+    dataset = SMALL["dataset"] | {"train_size": 4}
+    config = small(training=training, scenario="ideal", dataset=dataset, max_qpu_seconds=30)
+    refusal = run(ibm, config, status=1).err
+    assert ibm.charged <= 30
+    assert "No more was sent" in refusal
+
+
+def test_the_advised_shots_fit_though_they_buy_the_paid_circuits_again(ibm):
+    run(ibm, small(scenario=HARDWARE, shots=4000))
+    extended = {"scenario": HARDWARE | {"samples": 9}, "max_qpu_seconds": 22}
+    refusal = run(ibm, small(shots=4000, **extended), status=2).err
+    shots = re.search(r"([\d,]+) `shots` a circuit would fit", refusal)[1]
+    run(ibm, small(shots=int(shots.replace(",", "")), **extended))
+
+
+@pytest.mark.parametrize("circuits", [1500, 14_000, 35_000, 50_000])
+def test_the_advised_share_of_the_rows_fits(circuits):
+    def fault(count):
+        return Bill("ibm_quiet", Usage.together({Load(10_000, 250e-6): count}), limit=600).fault()
+
+    for percent in re.findall(r"(\d+)% of the rows", fault(circuits)):
+        assert int(percent) > 0
+        assert fault(circuits * int(percent) // 100) is None
+
+
+@pytest.mark.parametrize("copies", [(1, 1), (1, 14), (14, 5)], ids=str)
+def test_the_advised_shots_nearly_fill_the_limit(copies):
+    def bill(*shots):
+        kinds = [Load(n, 250e-6, copies=count) for n, count in zip(shots, copies, strict=True)]
+        loads = Counter(900 * kinds)
+        return Bill("ibm_quiet", Usage.together(loads), limit=300)
+
+    advised = int(re.search(r"([\d,]+) `shots`", bill(50_000, 100).fault())[1].replace(",", ""))
+    assert 250 < bill(advised, advised).seconds < 300
+
+
+def test_a_second_bill_that_is_declined_does_not_deny_the_first():
+    usage = Usage.together({Load(1000, 250e-6): 1})
+    replies = iter([True, False])
+    budget = Budget(lambda bill: next(replies), Usage())
+    budget.approve(usage, partial(Bill, "ibm_quiet"))
+    with pytest.raises(Declined, match="No more was sent"):
+        budget.approve(usage, partial(Bill, "ibm_quiet"))
+
+
+def test_a_job_that_ibm_has_lost_fails_at_once_and_can_be_sent_again(ibm):
+    def lose():
+        ibm.jobs[0].posted["tags"] = []
+        ibm.faults["GET /jobs/job0"] = [404] * 99
+
+    ibm.on_submit = lose
+    done = run(ibm, small(scenario=HARDWARE), status=1)
+    assert "IBM no longer has it" in done.err
+    assert "final charge" not in done.err
+    run(ibm, small(scenario=HARDWARE))
+    assert list(scores().job_ids) == ["job1"]
 
 
 @pytest.mark.parametrize("limit", [9, 10, 13, 31, 1000])

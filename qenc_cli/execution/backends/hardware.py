@@ -106,7 +106,8 @@ class IbmHardware(Backend):
             usage,
             limit=self._devices.max_qpu_seconds,
             spent=charges.spent(self._ledger),
-            copied=self._with_auto_copies,
+            with_paid=self._with_paid,
+            with_auto_copies=self._with_auto_copies,
         )
         if self._calibration:
             return bill
@@ -203,6 +204,8 @@ class IbmHardware(Backend):
         for name in self._auto.keys() - ledger.pins.keys():
             ledger.append("pin", asked=name, copies=self._auto[name])
         while jobs:
+            # IBM may have settled an earlier job's charge only after the wait for it was over.
+            dispatcher.ask_charges(ledger.ended.values())
             overrun = charges.overrun(ledger, self._sent)
             caps = self._budget.caps([job.usage for job in jobs], charges.spent(ledger), overrun)
             tags = dispatcher.send(jobs[: len(caps)], caps, backend)
@@ -228,7 +231,7 @@ class IbmHardware(Backend):
             # Jobs of earlier configs too: their counts are paid for, and their time is charged.
             with suppress(RunError):
                 self._dispatcher.settle(tag)
-        self._dispatcher.ask_charges(list(ledger.ended.values()))
+        self._dispatcher.ask_charges(ledger.ended.values())
         bill = replace(self.bill(usage), units_a_second=charges.units_a_second(ledger, self._name))
         if quote := charges.quote(jobs, self._account, self._name, self._say):
             estimate = sum(job.usage.seconds for job in jobs)
@@ -254,12 +257,14 @@ class IbmHardware(Backend):
             units=quota.units and max(0.0, quota.units - seconds * (units_a_second or 0)),
         )
 
-    def _with_auto_copies(self, usage: Usage) -> Usage:
-        """With the circuits that would be bought again, for all rows to see the same qubits."""
+    def _with_paid(self, usage: Usage) -> Usage:
         seconds = max(load.seconds for load in usage.loads)
         for job in self._ledger.ended.values():
             if job["backend"] == self._name and "counts" in job:
-                usage += replace(charges.usage_of(job, seconds), jobs=0)
+                usage += charges.usage_of(job, seconds)
+        return usage
+
+    def _with_auto_copies(self, usage: Usage) -> Usage:
         shapes = {load.width: load.shape for load in usage.loads if load.shape}
         return usage.with_copies(
             lambda load: self.good_copies(

@@ -1,6 +1,6 @@
 """Sending jobs, and finding them again. The ledger hears of each step before the next is taken."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +22,7 @@ from qenc_cli.store.records import digest
 _RANKS = {"DONE": 0, "RUNNING": 1, "ERROR": 3, "CANCELLED": 3}
 # Left unset, a batch on the free plan ends after ten minutes, and fails the jobs that still wait.
 _BATCH_SECONDS = 8 * 3600
+_LOST = "IBM no longer has it"
 
 
 class Dispatcher:
@@ -120,7 +121,7 @@ class Dispatcher:
         ledger = self._ledger
         facts = {key: value for key, value in submission.items() if key not in ("event", "ledger")}
         if job is None and "job" in submission:
-            ledger.append("failure", **facts, cause="IBM no longer has it")
+            ledger.append("failure", **facts, cause=_LOST)
             return True
         if job is None:
             ledger.append("unsent", tag=submission["tag"])
@@ -159,14 +160,15 @@ class Dispatcher:
         self._say(f"Job {job.job_id()} keeps the calibration under which it was sent.")
         return {}
 
-    def ask_charges(self, jobs: Collection[Event]) -> bool:
+    def ask_charges(self, jobs: Iterable[Event]) -> bool:
         """Look once for the price of these ended jobs. Returns whether all are final."""
-        for job in jobs:
-            if not is_final(job):
-                with suppress(RunError), self._account.calling("state a job's usage"):
-                    if is_final(charge := charge_of(self._account.service.job(job["job"]))):
-                        self._ledger.append("charge", job=job["job"], **charge)
-        return all(map(is_final, jobs))
+        # A lost job will never have one.
+        pending = [job for job in jobs if not is_final(job) and job.get("cause") != _LOST]
+        for job in pending:
+            with suppress(RunError), self._account.calling("state a job's usage"):
+                if is_final(charge := charge_of(self._account.service.job(job["job"]))):
+                    self._ledger.append("charge", job=job["job"], **charge)
+        return all(map(is_final, pending))
 
     def wait(self, tags: Sequence[str]) -> None:
         """Until these submissions have ended, and for a while longer until they have a price."""
