@@ -56,12 +56,12 @@ class _Rescaled(Encoding):
     @cached_property
     def weight_map(self) -> WeightMap:
         count = self.angles.size
-        each = np.arange(count)
-        sources = np.concatenate([0 * each, 1 + each])
+        indexes = np.arange(count)
+        sources = np.concatenate([0 * indexes, 1 + indexes])
         # So few weights hardly overfit, and trying other priors gains nothing.
         strength = 1.0 if self.penalty == "auto" else self.penalty
         penalty = strength * np.repeat([[_OFFSET_PENALTY, _SCALE_PENALTY]], count, axis=1)
-        return WeightMap(1 + count, count, sources, np.tile(each, 2), 0 * penalty, penalty)
+        return WeightMap(1 + count, count, sources, np.tile(indexes, 2), 0 * penalty, penalty)
 
     def fit(self, X: Array, keep_scale: bool = False) -> Arrays:
         fitted = self.fixed.fit(X, keep_scale)

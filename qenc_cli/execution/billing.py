@@ -9,7 +9,6 @@ from qenc_cli.errors import InputError
 from qenc_cli.execution.chip_facts import USUAL_REP_DELAY
 
 if TYPE_CHECKING:
-    from qenc_cli.execution.calibration import Calibration
     from qenc_cli.execution.shapes import Shape
 
 # IBM's documented limit for a job, and the overhead of one.
@@ -19,23 +18,19 @@ SECONDS_A_JOB = 2.0
 FRAMES = 32
 
 
-def qpu_seconds(
-    circuits: int, shots: int, duration: float, calibration: "Calibration | None" = None
-) -> float:
-    """The QPU time that IBM charges for circuits that are sent together.
+def qpu_seconds(circuits: int, shots: int, duration: float) -> float:
+    """The QPU time of circuits that are sent together to a chip with the usual repetition delay.
 
     Args:
         circuits: How many there are.
         shots: Of each.
         duration: Of one circuit with its readout, in seconds: `schedule(…).seconds`.
-        calibration: The chip, for its wait between shots. By default that is the usual 250 µs.
 
     Example:
         >>> round(qpu_seconds(1000, 400, 5e-6))
         104
     """
-    between = calibration.between_shots if calibration else USUAL_REP_DELAY
-    return Usage.together({Load(shots, between + duration): circuits}).seconds
+    return Usage.together({Load(shots, USUAL_REP_DELAY + duration): circuits}).seconds
 
 
 class JobKind(NamedTuple):
@@ -75,9 +70,10 @@ class Load:
             return JobKind(needed, self.sequence, 0)
         # Each randomisation has equally many executions, so a few more are paid for than needed.
         # Left to itself, the client gives each at least 64: one frame, for a copy with few shots.
-        each = -(-needed // -(-FRAMES // self.copies))
-        randomizations = -(-needed // each)
-        return JobKind(randomizations * each, self.sequence, randomizations)
+        frames = -(-FRAMES // self.copies)
+        per_frame = -(-needed // frames)
+        randomizations = -(-needed // per_frame)
+        return JobKind(randomizations * per_frame, self.sequence, randomizations)
 
     @property
     def work(self) -> tuple[int, int, str | None, bool]:

@@ -6,7 +6,7 @@ line. Any other that the chip contains gets its best occurrence. The rest get th
 qubits, and need SWAPs. Copies of a circuit get the best qubits that are left, each in turn.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice, pairwise
 from math import expm1
@@ -19,17 +19,17 @@ from qiskit.transpiler.passes import VF2Layout
 from qenc_cli.engine.noisy import NARROW_NOISY_QUBITS
 from qenc_cli.errors import InputError
 from qenc_cli.execution.calibration import Calibration
-from qenc_cli.execution.qubit_line import Errors, Links, best_line
+from qenc_cli.execution.qubit_line import Errors, Links, best_line, region_error
 from qenc_cli.execution.shapes import Shape
 
 _BEAM = 200
 # A typical circuit here, per qubit: so many two-qubit gates, and so long in seconds.
-_GATES = 8
-_DURATION = 3e-6
+_TYPICAL_GATES = 8
+_TYPICAL_SECONDS = 3e-6
 # A region is good while its expected error is at most so many times the best one's.
 _TOLERANCE = 2
 # The steps of the search for a shape: until it is first found, and then for better occurrences.
-_STEPS = (1_000_000, 100_000)
+_SEARCH_STEPS = (1_000_000, 100_000)
 
 # If the shape fits there, its qubit i is on `region[i]`.
 Region = tuple[int, ...]
@@ -45,16 +45,16 @@ def expected_errors(calibration: Calibration) -> tuple[Errors, Links]:
         pulse = calibration.gates.get(("sx", (qubit,)), (1.0, 0.0))[0]
         readout = calibration.readout_error(qubit)
         if pulse < 1 and readout < 1 and facts["t1"]:
-            decay = sum(_DURATION / time for time in calibration.coherence(qubit)) / 2
-            errors[qubit] = readout + 2 * _GATES * pulse + decay
+            decay = sum(_TYPICAL_SECONDS / time for time in calibration.coherence(qubit)) / 2
+            errors[qubit] = readout + 2 * _TYPICAL_GATES * pulse + decay
     links: Links = {qubit: {} for qubit in errors}
     for (_, on), (error, _) in calibration.gates.items():
         if len(on) == 2 and error < 1 and on[0] in errors and on[1] in errors:
-            links[on[0]][on[1]] = links[on[1]][on[0]] = _GATES * error
+            links[on[0]][on[1]] = links[on[1]][on[0]] = _TYPICAL_GATES * error
     return errors, links
 
 
-def _connected(errors: Errors, links: Links, width: int) -> _Place | None:
+def _best_connected(errors: Errors, links: Links, width: int) -> _Place | None:
     """The connected qubits with the most couplers and then the least error, by a beam search."""
     # A coupler that closes a ring saves SWAPs, so a set's cost is (minus its rings, its error).
     beam = {frozenset([qubit]): (0, error) for qubit, error in errors.items()}
@@ -76,19 +76,12 @@ def _connected(errors: Errors, links: Links, width: int) -> _Place | None:
     return tuple(sorted(best)), beam[best][1]
 
 
-def _place(
-    errors: Errors, links: Links, region: Region, pairs: Iterable[tuple[int, int]]
-) -> _Place:
-    gates = sum(links[region[a]][region[b]] for a, b in pairs)
-    return region, gates + sum(errors[qubit] for qubit in region)
-
-
-def _line(errors: Errors, links: Links, width: int) -> _Place | None:
+def _best_chain(errors: Errors, links: Links, width: int) -> _Place | None:
     line = best_line(errors, links, width)
-    return _place(errors, links, line, pairwise(range(width))) if line else None
+    return (line, region_error(errors, links, line, pairwise(line))) if line else None
 
 
-def _occurrence(errors: Errors, links: Links, shape: Shape) -> _Place | None:
+def _best_occurrence(errors: Errors, links: Links, shape: Shape) -> _Place | None:
     """The best qubits that are coupled wherever the shape has a pair."""
     qubits = list(errors)
     couplers = [(a, b) for a in qubits for b in links[a] if b in errors]
@@ -107,11 +100,13 @@ def _occurrence(errors: Errors, links: Links, shape: Shape) -> _Place | None:
     circuit.x(range(shape.width))
     for pair in shape.pairs:
         circuit.cz(*pair)
-    search = VF2Layout(target=chip, seed=-1, call_limit=_STEPS)
+    search = VF2Layout(target=chip, seed=-1, call_limit=_SEARCH_STEPS)
     search(circuit)
     if (layout := search.property_set["layout"]) is None:
         return None
-    return _place(errors, links, tuple(qubits[layout[q]] for q in circuit.qubits), shape.pairs)
+    region = tuple(qubits[layout[qubit]] for qubit in circuit.qubits)
+    pairs = [(region[a], region[b]) for a, b in shape.pairs]
+    return region, region_error(errors, links, region, pairs)
 
 
 def _with_neighbours(calibration: Calibration, region: Region) -> set[int]:
@@ -121,34 +116,37 @@ def _with_neighbours(calibration: Calibration, region: Region) -> set[int]:
 
 
 @lru_cache(4096)
-def _best(calibration: Calibration, wanted: Shape | int, barred: frozenset[int]) -> _Place | None:
+def _best_place(
+    calibration: Calibration, pattern: Shape | int, barred: frozenset[int]
+) -> _Place | None:
     """For a shape, or for so many connected qubits."""
     errors, links = expected_errors(calibration)
     free = {qubit: error for qubit, error in errors.items() if qubit not in barred}
-    if isinstance(wanted, int):
-        return _connected(free, links, wanted)
-    if wanted == Shape.chain(wanted.width):
-        return _line(free, links, wanted.width)
-    return _occurrence(free, links, wanted)
+    if isinstance(pattern, int):
+        return _best_connected(free, links, pattern)
+    if pattern == Shape.chain(pattern.width):
+        return _best_chain(free, links, pattern.width)
+    return _best_occurrence(free, links, pattern)
 
 
-def _wanted(calibration: Calibration, shape: Shape) -> Shape | int:
-    """What is looked for on the chip, for every copy alike."""
+def _pattern(calibration: Calibration, shape: Shape) -> Shape | int:
+    """The graph that is looked for on the chip, or else a number of connected qubits."""
     chain = Shape.chain(shape.width)
     candidates = [chain, shape] if shape.line else [shape]
     # Wide circuits can be simulated only along a line.
     candidates += [chain] if shape.width > NARROW_NOISY_QUBITS else []
-    return next((each for each in candidates if _best(calibration, each, frozenset())), shape.width)
+    on_chip = (pattern for pattern in candidates if _best_place(calibration, pattern, frozenset()))
+    return next(on_chip, shape.width)
 
 
 def _places(
     calibration: Calibration, shape: Shape, taken: tuple[Region, ...] = ()
 ) -> Iterator[_Place]:
-    wanted = _wanted(calibration, shape)
+    pattern = _pattern(calibration, shape)
     barred = frozenset(qubit for region in taken for qubit in _with_neighbours(calibration, region))
-    while place := _best(calibration, wanted, barred):
+    while place := _best_place(calibration, pattern, barred):
         region, error = place
-        if shape.line and wanted == Shape.chain(shape.width):
+        if shape.line and pattern == Shape.chain(shape.width):
             region = tuple(qubit for _, qubit in sorted(zip(shape.line, region, strict=True)))
         yield region, error
         barred |= _with_neighbours(calibration, region)
@@ -176,7 +174,7 @@ def regions(
 
 def best_qubits(calibration: Calibration, width: int) -> Region:
     """The connected qubits of least expected error. A chip that has them can run any shape."""
-    if (best := _best(calibration, width, frozenset())) is None:
+    if (best := _best_place(calibration, width, frozenset())) is None:
         raise InputError(
             f"`{calibration.facts['name']}` must have {width} working, connected qubits for this "
             "circuit, but has not. Choose a larger device, or encode the rows on fewer qubits."
@@ -196,7 +194,7 @@ def can_run(calibration: Calibration, shape: Shape, region: Region) -> bool:
     """Whether the shape fits the region, or SWAPs can reach all of it."""
     errors, links = expected_errors(calibration)
     working = {qubit: errors[qubit] for qubit in region if qubit in errors}
-    return fits(calibration, shape, region) or bool(_connected(working, links, len(region)))
+    return fits(calibration, shape, region) or bool(_best_connected(working, links, len(region)))
 
 
 def best_region(calibration: Calibration, shape: Shape) -> Region:

@@ -20,7 +20,7 @@ _INSIDE = -2
 _MOST_STATES = 500
 
 
-def _take(ends: _Ends, a: int, b: int) -> int | None:
+def _join(ends: _Ends, a: int, b: int) -> int | None:
     """Joins two pieces. Returns the number of whole paths that makes; None for a fork or a ring."""
     far_a = ends.get(a, a)
     far_b = ends.get(b, b)
@@ -33,7 +33,7 @@ def _take(ends: _Ends, a: int, b: int) -> int | None:
     return int(far_a == far_b == _FINAL)
 
 
-def _leave(ends: _Ends, qubit: int) -> int:
+def _forget(ends: _Ends, qubit: int) -> int:
     """Forgets a qubit whose edges are all decided. Returns the number of whole paths that makes."""
     other = ends.pop(qubit, _INSIDE)
     if other >= 0:
@@ -73,21 +73,21 @@ def longest_path(edges: tuple[Edge, ...]) -> tuple[int, ...]:
         for state, taken in states.items():
             for chosen in (taken, taken | 1 << index):
                 ends = dict(state)
-                paths = 0 if chosen == taken else _take(ends, *edge)
+                paths = 0 if chosen == taken else _join(ends, *edge)
                 if paths is None:
                     continue
-                paths += sum(_leave(ends, qubit) for qubit in decided)
+                paths += sum(_forget(ends, qubit) for qubit in decided)
                 loose = [other for other in ends.values() if other != _INSIDE]
                 if paths == 1 and not loose:
                     best = max(best, chosen, key=int.bit_count)
                 elif not paths and loose.count(_FINAL) <= 2:
                     key = frozenset(ends.items())
                     following[key] = max(chosen, following.get(key, 0), key=int.bit_count)
-        states = dict(sorted(following.items(), key=_promise, reverse=True)[:_MOST_STATES])
+        states = dict(sorted(following.items(), key=_beam_score, reverse=True)[:_MOST_STATES])
     return _walk([edge for index, edge in enumerate(edges) if best >> index & 1])
 
 
-def _promise(state: tuple[frozenset[Edge], int]) -> int:
+def _beam_score(state: tuple[frozenset[Edge], int]) -> int:
     """Twice the taken edges, less their halves on qubits that could still get others."""
     ends, taken = state
     return 2 * taken.bit_count() - sum(1 + (other in (_INSIDE, _FINAL)) for _, other in ends)

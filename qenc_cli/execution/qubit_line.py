@@ -1,6 +1,7 @@
 """A line of coupled qubits, on which a chain needs no SWAP."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from qenc_cli.execution.longest_path import longest_path
@@ -14,6 +15,13 @@ Line = tuple[int, ...]
 _BEAMS = (8, 128)
 
 
+def region_error(
+    errors: Errors, links: Links, qubits: Sequence[int], pairs: Iterable[tuple[int, int]]
+) -> float:
+    """What these qubits, and the links between these pairs of them, add to a circuit's error."""
+    return sum(links[a][b] for a, b in pairs) + sum(errors[qubit] for qubit in qubits)
+
+
 def best_line(errors: Errors, links: Links, width: int) -> Line | None:
     """So many of the qubits in `errors`, in their order along the best line that is found."""
     if width > len(errors):
@@ -23,12 +31,10 @@ def best_line(errors: Errors, links: Links, width: int) -> Line | None:
             return line
     edges = tuple((a, b) for a in sorted(errors) for b in sorted(links[a]) if a < b and b in errors)
     longest = longest_path(edges)
-
-    def error(line: Line) -> float:
-        return sum(errors[qubit] for qubit in line) + sum(links[a][b] for a, b in pairwise(line))
-
     parts = (longest[start : start + width] for start in range(len(longest) - width + 1))
-    return min(parts, key=error, default=None)
+    return min(
+        parts, key=lambda line: region_error(errors, links, line, pairwise(line)), default=None
+    )
 
 
 def _untouching_line(errors: Errors, links: Links, width: int, beam: int) -> Line | None:

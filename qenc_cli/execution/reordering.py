@@ -12,6 +12,7 @@ import numpy as np
 from qiskit.circuit import CircuitInstruction, ParameterExpression, QuantumCircuit
 
 from qenc_cli.arrays import Array
+from qenc_cli.execution.shapes import is_two_qubit_gate
 
 _PAULIS = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 _ROUNDING = 1e-13
@@ -97,10 +98,6 @@ def _commuting_groups(blocks: list[_Block], width: int) -> list[deque[list[_Bloc
     return groups
 
 
-def _two_qubit_depth(circuit: QuantumCircuit) -> int:
-    return circuit.depth(lambda item: len(item.qubits) == 2 and item.name != "barrier")
-
-
 def reordered(circuit: QuantumCircuit) -> QuantumCircuit:
     """The same operator for all parameters, in fewer layers of two-qubit gates.
 
@@ -124,7 +121,7 @@ def reordered(circuit: QuantumCircuit) -> QuantumCircuit:
     while first := {block for wire in groups if wire for block in wire[0]}:
         ready = [block for block in first if all(block in groups[q][0] for q in block.qubits)]
         # All else goes first, so that each layer of pairs has as many as possible to choose from.
-        others = [b for b in ready if len(b.qubits) != 2 or b.gates[0][0].name == "barrier"]
+        others = [block for block in ready if not is_two_qubit_gate(block.gates[0][0])]
         busy: set[int] = set()
         for block in sorted(others or ready, key=position.__getitem__):
             if busy.isdisjoint(block.qubits):
@@ -135,4 +132,4 @@ def reordered(circuit: QuantumCircuit) -> QuantumCircuit:
                     groups[qubit][0].remove(block)
                     if not groups[qubit][0]:
                         groups[qubit].popleft()
-    return result if _two_qubit_depth(result) < _two_qubit_depth(circuit) else circuit
+    return result if result.depth(is_two_qubit_gate) < circuit.depth(is_two_qubit_gate) else circuit

@@ -10,6 +10,7 @@ from qenc_cli.execution.calibration import Calibration
 from qenc_cli.execution.noise import unrolled
 from qenc_cli.execution.questions import Experiment, Request
 from qenc_cli.execution.scheduling import schedule
+from qenc_cli.execution.shapes import is_two_qubit_gate
 
 
 def _is_gate(item: Any) -> bool:
@@ -20,7 +21,7 @@ def counts(circuit: QuantumCircuit, prefix: str = "") -> dict[str, int]:
     """Depth and two-qubit gates, once unrolled or transpiled."""
     return {
         f"{prefix}depth": circuit.depth(_is_gate),
-        f"{prefix}two_qubit_gates": circuit.size(lambda i: _is_gate(i) and len(i.qubits) == 2),
+        f"{prefix}two_qubit_gates": circuit.size(is_two_qubit_gate),
     }
 
 

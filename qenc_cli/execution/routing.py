@@ -11,7 +11,7 @@ from qenc_cli.execution.calibration import Calibration
 from qenc_cli.execution.layout import Region, fits
 from qenc_cli.execution.questions import Experiment
 from qenc_cli.execution.reordering import reordered
-from qenc_cli.execution.shapes import elementary, shape_of
+from qenc_cli.execution.shapes import elementary, is_two_qubit_gate, shape_of
 
 # A circuit that needs SWAPs is routed with so many seeds, in each order of its gates.
 _SEEDS = 3
@@ -56,10 +56,6 @@ def _orders(experiment: Experiment) -> list[QuantumCircuit]:
     return [_with_readout(order, read) for order in orders]
 
 
-def _two_qubit_gates(circuit: QuantumCircuit) -> int:
-    return circuit.size(lambda item: len(item.qubits) == 2 and item.name != "barrier")
-
-
 @lru_cache(1024)
 def routed(
     experiment: Experiment, calibration: Calibration, region: Region
@@ -71,8 +67,8 @@ def routed(
     else:
         attempts = [(order, seed) for seed in range(_SEEDS) for order in orders]
     with _TRANSPILING:
-        routings = [_transpiler(calibration, region, seed).run(each) for each, seed in attempts]
-    best = min(routings, key=_two_qubit_gates)
+        routings = [_transpiler(calibration, region, seed).run(order) for order, seed in attempts]
+    best = min(routings, key=lambda routing: routing.size(is_two_qubit_gate))
     bare = QuantumCircuit(best.num_qubits)
     places = {}
     for item in best.data:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations, pairwise
 
-from qiskit.circuit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, QuantumCircuit
 
 from qenc_cli.execution.questions import Experiment
 
@@ -38,6 +38,11 @@ class Shape:
                 following = neighbours[order[-1]]
         # A ring has no end to start from.
         return order if len(order) == self.width else None
+
+
+def is_two_qubit_gate(item: CircuitInstruction) -> bool:
+    """A filter for a circuit's `size` and `depth`."""
+    return len(item.qubits) == 2 and item.name != "barrier"
 
 
 @lru_cache(1024)

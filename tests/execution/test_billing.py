@@ -24,9 +24,8 @@ def billed(text, line="Estimated QPU time"):
     return float(re.search(rf"{line}: +(?:about )?([\d,.]+)", text)[1].replace(",", ""))
 
 
-def test_the_formula_has_the_chips_delay_and_the_circuits_length():
-    berlin = Calibration.of(snapshot("fake_berlin"))
-    assert qpu_seconds(1000, 1000, 1e-3, berlin) == pytest.approx(2 + 1e6 * (4e-3 + 1e-3))
+def test_the_formula_has_the_usual_delay_and_the_circuits_length():
+    assert qpu_seconds(1000, 1000, 1e-3) == pytest.approx(2 + 1e6 * (250e-6 + 1e-3))
     assert qpu_seconds(3, 5_000_000, 0) == pytest.approx(2 * 2 + 15e6 * 250e-6)
 
 

@@ -52,7 +52,7 @@ def replay(
         predicted = _predicted(part, regions, calibration, name)
         by_copy.append({"measured": measured.reshape(-1, measured.shape[2]), **predicted})
     shots = [copy.shots or 1 for copy in copies]
-    pooled = {key: np.average([each[key] for each in by_copy], 0, shots) for key in by_copy[0]}
+    pooled = {key: np.average([arrays[key] for arrays in by_copy], 0, shots) for key in by_copy[0]}
     ideal = IDEAL.run([Request(part.question, part.left, part.right)])[0]
     return pooled | {"ideal": ideal.reshape(-1, ideal.shape[2])}
 

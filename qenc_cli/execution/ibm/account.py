@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from qenc_cli.errors import InputError, RunError, suggest
 from qenc_cli.execution.budget import Quota, Refused
 from qenc_cli.execution.chip_facts import USUAL_REP_DELAY
-from qenc_cli.execution.ibm.pacing import Pace, ServiceError, now, patiently
+from qenc_cli.execution.ibm.pacing import Pace, ServiceError, now, with_retries
 
 if TYPE_CHECKING:
     from qenc_cli.execution.calibration import Calibration
@@ -55,7 +55,7 @@ class Account:
     def exists(self) -> bool:
         """Whether there are any credentials. If IBM does not accept them, that is an error."""
         try:
-            return patiently(lambda: self.service) is not None
+            return with_retries(lambda: self.service) is not None
         except _NoAccount:
             return False
 
@@ -148,27 +148,27 @@ class Account:
         """The machine with the shortest queue, among those whose shots cost about the usual."""
         online = [
             entry
-            for entry in patiently(self._listed)
+            for entry in with_retries(self._listed)
             if entry["status"]["name"] == "online" and entry.get("class") != "mock"
         ]
-        dear = []
+        expensive = []
         for entry in sorted(online, key=lambda entry: entry["queue_length"]):
-            configuration = patiently(partial(self._fetch, entry["name"])).configuration()
+            configuration = with_retries(partial(self._fetch, entry["name"])).configuration()
             rep_delay = getattr(configuration, "default_rep_delay", USUAL_REP_DELAY)
             if rep_delay > _LONGEST_REP_DELAY:
-                dear.append(f"`{entry['name']}` ({rep_delay / USUAL_REP_DELAY:.0f} times)")
+                expensive.append(f"`{entry['name']}` ({rep_delay / USUAL_REP_DELAY:.0f} times)")
             elif not configuration.simulator:
                 return entry["name"]
-        if dear:
+        if expensive:
             raise InputError(
                 "`least_busy` must find a machine at the usual price, but a shot costs more on all "
-                f"that are online: {', '.join(dear)}. To pay that, name one under `backend`."
+                f"that are online: {', '.join(expensive)}. To pay that, name one under `backend`."
             )
         raise InputError("`least_busy` must find a machine, but your IBM account has none online.")
 
     def backend(self, name: str) -> Any:
         if name not in self._backends:
-            self._backends[name] = patiently(lambda: self._real_backend(name))
+            self._backends[name] = with_retries(lambda: self._real_backend(name))
         return self._backends[name]
 
     def _real_backend(self, name: str) -> Any:
@@ -191,14 +191,14 @@ class Account:
                 return Calibration.of(describe(backend))
 
         if name not in self._calibrations or now() > self._calibrations[name][0] + _FRESH:
-            calibration = patiently(fetch)
+            calibration = with_retries(fetch)
             self._calibrations[name] = (now(), calibration)
         return self._calibrations[name][1]
 
     def offers_dry_runs(self, name: str) -> bool:
         """IBM lists a mock twin of each machine on the plans that do."""
         twin = f"mock_{name.partition('_')[2]}"
-        return any(entry["name"] == twin for entry in patiently(self._listed))
+        return any(entry["name"] == twin for entry in with_retries(self._listed))
 
     def quota(self, name: str) -> Quota:
         """Of the instance that pays for this backend."""
@@ -215,7 +215,7 @@ class Account:
                 left = [0, None]
             return Quota(f"{instances[self.paying]['name']} ({kind})", *left)
 
-        return patiently(fetch)
+        return with_retries(fetch)
 
     def why_ended(self, job: Any) -> str:
         """IBM's reason for a job with no result. The client keeps a cancellation's to itself."""

@@ -10,13 +10,13 @@ from qenc_cli.errors import RunError
 from qenc_cli.execution.billing import Load, Usage
 from qenc_cli.execution.chip_facts import USUAL_REP_DELAY
 from qenc_cli.execution.ibm.account import Account
-from qenc_cli.execution.ibm.pacing import SUBMISSION_PAUSES, looks, patiently
+from qenc_cli.execution.ibm.pacing import SUBMISSION_PAUSES, polls, with_retries
 from qenc_cli.execution.ibm.packing import Job
 from qenc_cli.store.ledger import Event, Ledger, copies_of
 
 ENDED = ("DONE", "ERROR", "CANCELLED")
 # How long IBM is given to state a price, in seconds.
-PATIENCE = 120
+PRICE_TIMEOUT = 120
 
 
 def charge_of(job: Any) -> Event:
@@ -90,8 +90,8 @@ def quote(
         return None
     say("Asking IBM for its price, in a dry run that takes no QPU time.")
     with suppress(RunError):
-        sent = [patiently(partial(submit, job), SUBMISSION_PAUSES) for job in jobs]
-        for _ in looks(PATIENCE):
+        sent = [with_retries(partial(submit, job), SUBMISSION_PAUSES) for job in jobs]
+        for _ in polls(PRICE_TIMEOUT):
             with account.calling("price a job"):
                 if any(job.status() not in ENDED for job in sent):
                     continue

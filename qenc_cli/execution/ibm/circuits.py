@@ -58,7 +58,7 @@ class Sweep:
     keys: list[str]
 
 
-def _nano(values: Any) -> list[int]:
+def _nanoradians(values: Any) -> list[int]:
     """Angles that differ only by rounding are the same circuit, and are not bought again."""
     return np.rint(np.ravel(np.asarray(values, complex)).view(float) * 1e9).astype(int).tolist()
 
@@ -67,7 +67,7 @@ def _gates(circuit: QuantumCircuit) -> list[Any]:
     return [
         [
             [circuit.find_bit(qubit).index for qubit in item.qubits],
-            [item.name, _nano(item.params)]
+            [item.name, _nanoradians(item.params)]
             if item.is_standard_gate() or item.name in ("unitary", "delay")
             else _gates(item.operation.definition),
         ]

@@ -11,8 +11,8 @@ from qenc_cli.errors import RunError
 from qenc_cli.execution.budget import Refused
 from qenc_cli.execution.calibration import qubit_facts
 from qenc_cli.execution.ibm.account import Account
-from qenc_cli.execution.ibm.charges import ENDED, PATIENCE, charge_of, is_final
-from qenc_cli.execution.ibm.pacing import SUBMISSION_PAUSES, looks, patiently
+from qenc_cli.execution.ibm.charges import ENDED, PRICE_TIMEOUT, charge_of, is_final
+from qenc_cli.execution.ibm.pacing import SUBMISSION_PAUSES, polls, with_retries
 from qenc_cli.execution.ibm.packing import Job
 from qenc_cli.execution.outcomes import confusion
 from qenc_cli.store.ledger import Event, Ledger, copies_of, keys_of
@@ -41,7 +41,7 @@ class Dispatcher:
             with self._account.calling("open a batch"):
                 return Batch(backend, max_time=lifetime)
 
-        batch = patiently(open_batch) if len(jobs) > 1 else None
+        batch = with_retries(open_batch) if len(jobs) > 1 else None
         try:
             pairs = zip(jobs, caps, strict=True)
             return [self._send(job, cap, backend, batch or backend) for job, cap in pairs]
@@ -81,11 +81,11 @@ class Dispatcher:
                 ledger.append("job", tag=tag, job=sent.job_id())
 
         try:
-            patiently(submit, SUBMISSION_PAUSES)
+            with_retries(submit, SUBMISSION_PAUSES)
         except Refused:
             self.settle(tag)
             raise
-        patiently(lambda: self._find(ledger.open[tag]))
+        with_retries(lambda: self._find(ledger.open[tag]))
         self._say(f"Sent job {ledger.open[tag]['job']} to {backend.name}.")
         return tag
 
@@ -114,7 +114,7 @@ class Dispatcher:
 
     def settle(self, tag: str) -> bool:
         """Look once at an open submission, and record its end if that has come."""
-        return patiently(lambda: self._settle(self._ledger.open[tag]))
+        return with_retries(lambda: self._settle(self._ledger.open[tag]))
 
     def _settle(self, submission: Event) -> bool:
         job = self._find(submission)
@@ -151,7 +151,7 @@ class Dispatcher:
 
         with suppress(RunError):
             # A submission in an earlier format does not say which qubits it measures.
-            if "copies" in submission["parts"][0] and (properties := patiently(fetch)):
+            if "copies" in submission["parts"][0] and (properties := with_retries(fetch)):
                 parts = [
                     part | {"copies": [_read_out(copy, properties) for copy in part["copies"]]}
                     for part in submission["parts"]
@@ -175,11 +175,11 @@ class Dispatcher:
         ledger = self._ledger
         if tags:
             self._say("Waiting for IBM. You may stop: the same command picks the jobs up again.")
-        for _ in looks():
+        for _ in polls():
             if all([tag not in ledger.open or self.settle(tag) for tag in tags]):  # noqa: C419
                 break
         ended = [job for job in ledger.ended.values() if job["tag"] in tags]
-        if not any(self.ask_charges(ended) for _ in looks(PATIENCE)):
+        if not any(self.ask_charges(ended) for _ in polls(PRICE_TIMEOUT)):
             self._say("IBM has not stated its final charge yet, so `qpu_seconds` is left empty.")
 
 

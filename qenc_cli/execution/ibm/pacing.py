@@ -1,4 +1,4 @@
-"""All waiting for IBM: between tries, between submissions, and between looks at a job."""
+"""All waiting for IBM: between tries, between submissions, and between polls of a job."""
 
 import time
 from collections import deque
@@ -27,7 +27,7 @@ def now() -> float:
     return time.monotonic()
 
 
-def patiently(call: Callable[[], T], pauses: Sequence[float] = _PAUSES) -> T:
+def with_retries(call: Callable[[], T], pauses: Sequence[float] = _PAUSES) -> T:
     """Try again after each of the pauses, while the call raises a `ServiceError`."""
     for pause in pauses:
         with suppress(ServiceError):
@@ -36,7 +36,7 @@ def patiently(call: Callable[[], T], pauses: Sequence[float] = _PAUSES) -> T:
     return call()
 
 
-def looks(seconds: float = inf) -> Iterator[None]:
+def polls(seconds: float = inf) -> Iterator[None]:
     """Yields at once, and then after ever longer pauses, for so many seconds."""
     deadline = now() + seconds
     pause = _PAUSES[0]

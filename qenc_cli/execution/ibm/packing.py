@@ -16,6 +16,7 @@ from qenc_cli.execution.ibm.placement import Placement
 from qenc_cli.execution.noise import readout_confusions
 from qenc_cli.execution.outcomes import shares
 from qenc_cli.execution.scheduling import Scheduled
+from qenc_cli.execution.shapes import is_two_qubit_gate
 
 
 @dataclass
@@ -60,7 +61,7 @@ def load_of(template: Template, placement: Placement) -> Load:
     if not template.is_twirled:
         return load
     copy = placement.scheduled(template)[0]
-    layers = copy.circuit.depth(lambda item: item.name != "barrier" and len(item.qubits) == 2)
+    layers = copy.circuit.depth(is_two_qubit_gate)
     sx_seconds = placement.today.gates["sx", copy.physical[:1]][1]
     return replace(load, seconds=load.seconds + 2 * (layers + 1) * sx_seconds, is_twirled=True)
 
@@ -109,7 +110,7 @@ def on_backend(copies: Sequence[Scheduled], backend: Any) -> QuantumCircuit:
 
 
 def packed(wanted: Wanted, placement: Placement, backend: Any) -> list[Job]:
-    by_kind: dict[object, list[Job]] = {}
+    by_kind: dict[JobKind, list[Job]] = {}
     for template, circuits in wanted.items():
         load = load_of(template, placement)
         unpadded = replace(template, sequence=None)
