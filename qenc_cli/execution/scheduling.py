@@ -1,12 +1,13 @@
 """An experiment as a device runs it: transpiled, scheduled and, if asked, decoupled."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
 from math import exp, pi, prod
 from typing import Any
 
 from qiskit.circuit import QuantumCircuit
-from qiskit.circuit.library import RZGate, XGate
+from qiskit.circuit.library import RZGate, SwapGate, XGate
 from qiskit.transpiler import PassManager, Target, passes
 
 from qenc_cli.execution.calibration import Calibration
@@ -43,11 +44,24 @@ class Scheduled:
         return [self.physical[qubit] for qubit in self.measured]
 
 
+def _connected(target: Target) -> Target:
+    """Qiskit's staggering fails if two qubits have no path between them, as a shape's parts may.
+
+    An imaginary qubit that is coupled to all gives them one, and makes no two of them neighbours.
+    """
+    if target.build_coupling_map().is_connected():
+        return target
+    hub = target.num_qubits
+    joined = deepcopy(target)
+    joined.add_instruction(SwapGate(), {(qubit, hub): None for qubit in range(hub)})
+    return joined
+
+
 def _padding(sequence: str | None, target: Target) -> Any:
     if sequence is None:
         return passes.PadDelay(target=target)
     if sequence == "staggered":
-        return passes.ContextAwareDynamicalDecoupling(target, min_duration=0)
+        return passes.ContextAwareDynamicalDecoupling(_connected(target), min_duration=0)
     axes = _SEQUENCES[sequence]
     gates = []
     spacing = []

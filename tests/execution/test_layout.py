@@ -116,6 +116,17 @@ def test_a_graph_that_the_chip_contains_gets_no_swap_and_the_right_answer(name, 
     np.testing.assert_allclose(silent.run([request])[0], IDEAL.run([request])[0], atol=1e-8)
 
 
+def test_staggered_pulses_fill_the_waits_of_a_circuit_whose_parts_lie_apart():
+    star = [(0, 1), (0, 2), (0, 3)]
+    question = Bloch(entangler(8, [*star, *((a + 4, b + 4) for a, b in star)]))
+    scheduled = schedule(question.experiments[0], chip("torino"), "staggered")
+    assert not chip("torino").target(scheduled.physical).build_coupling_map().is_connected()
+    assert scheduled.pulses > 0
+    request = Request(question, np.random.default_rng(0).random((1, 8)), sequence="staggered")
+    silent = SimulatedDevice(Chip(name="fake_torino", noise_scale=0), chip("torino"))
+    np.testing.assert_allclose(silent.run([request])[0], IDEAL.run([request])[0], atol=1e-8)
+
+
 def test_a_swap_in_the_circuit_costs_no_gate():
     circuit = entangler(3, [(0, 1)])
     circuit.swap(0, 2)
