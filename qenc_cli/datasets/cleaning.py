@@ -131,10 +131,12 @@ class _Cleaning:
             why = (
                 f" ({marks} is read as missing; the option `missing` changes that)" if marks else ""
             )
-            self._notes.append(
-                f"Dropped {counted((~usable).sum(), noun)} with no label{why} or no feature: "
-                f"row {listing(frame.index[~usable], 5)}."
-            )
+            for lacking, is_dropped in ((f"label{why}", absent), ("feature", ~usable & ~absent)):
+                if is_dropped.any():
+                    self._notes.append(
+                        f"Dropped {counted(is_dropped.sum(), noun)} with no {lacking}: "
+                        f"row {listing(frame.index[is_dropped], 5)}."
+                    )
         return frame[usable], labels[usable]
 
     def _numbers(
@@ -205,16 +207,15 @@ class _Cleaning:
 
     def _related(self, frame: pd.DataFrame, features: _Features, y: Array) -> Array | None:
         if self._groups:
-            return grouping.codes_of(self._group_names(frame, self._groups[0]).to_numpy())
+            groups = grouping.codes_of(self._group_names(frame, self._groups[0]).to_numpy())
+            self._notes.append(grouping.note(f"`{self._names[self._groups[0]]}`", groups))
+            return groups
         if self._settings.groups == "none":
             return None
         cure = "To change that, set `groups` to another column or to `none`."
         if name := grouping.repeating_id(features.ids, y):
             groups = grouping.codes_of(features.ids[name])
-            self._notes.append(
-                f"Rows that share `{name}` stay on one side of every split, in "
-                f"{len(np.unique(groups)):,} groups. {cure}"
-            )
+            self._notes.append(f"{grouping.note(f'`{name}`', groups)} {cure}")
             return groups
         for name, times in features.clocks.items():
             if (blocks := grouping.blocks_of_time(times, y)) is not None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from qenc_cli.arrays import Array
 from qenc_cli.datasets import grouping
 from qenc_cli.datasets.table import Table, counted
 
@@ -31,12 +32,9 @@ def with_copies_handled(table: Table, choice: str) -> Table:
         X = np.column_stack([X, y])
         y = np.zeros(len(y))
     if grouping.exceed_chance(codes[train], X[train], y[train]):
-        table.notes.append(
-            f"Kept {repeats}, with all copies on one side of every split. `duplicates: keep` "
-            "splits them like any other rows."
-        )
-        groups = None if table.groups is None else table.groups[train]
-        groups = grouping.with_copies(groups, codes[train])
+        given = None if table.groups is None else table.groups[train]
+        groups = grouping.with_copies(given, codes[train])
+        table.notes.append(_note(repeats, codes[train], given, groups))
         tested = groups.max() + 1 + np.arange(len(codes) - len(groups))
         table = replace(table, groups=np.r_[groups, tested])
     is_leak = np.isin(codes, codes[train]) & (np.arange(len(codes)) >= len(codes[train]))
@@ -49,3 +47,21 @@ def with_copies_handled(table: Table, choice: str) -> Table:
     if len(table.notes) == notes:
         table.notes.append(f"Kept {repeats}, since repeats are expected with so few values.")
     return table
+
+
+def _note(repeats: str, codes: Array, given: Array | None, groups: Array) -> str:
+    """What became of the copies, and of the groups that were `given` before they joined."""
+    if pd.Series(groups).groupby(codes).nunique().max() > 1:
+        text = (
+            f"Kept {repeats}. Some copies may be on both sides of a split, since keeping all "
+            "together would make a group too large."
+        )
+    else:
+        text = (
+            f"Kept {repeats}, with all copies on one side of every split. `duplicates: keep` "
+            "splits them like any other rows."
+        )
+    count = len(np.unique(groups))
+    if given is not None and count < len(np.unique(given)):
+        text += f" Groups that share a copy are joined, which leaves {counted(count, 'group')}."
+    return text

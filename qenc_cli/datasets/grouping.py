@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from qenc_cli.arrays import Array, stream
+from qenc_cli.datasets.table import counted
 
 _BLOCKS = 30
 _PIECES_OF_A_RUN = 5
@@ -19,6 +20,12 @@ def codes_of(values: Array) -> Array:
     """Equal values get equal numbers, and each missing value its own."""
     codes = pd.factorize(values)[0]
     return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
+
+
+def note(shared: str, groups: Array) -> str:
+    """Tells the user how many groups the rows form."""
+    count = counted(len(np.unique(groups)), "group")
+    return f"Rows that share {shared} stay on one side of every split, in {count}."
 
 
 def halves(y: Array) -> Array:

@@ -64,6 +64,7 @@ def read_folder(settings: FileData) -> Table:
     groups = None
     if settings.groups == _BY_FOLDER:
         groups = _groups(layout)
+        notes.append(grouping.note("an inner folder", groups))
     elif settings.groups is None and any(len(file.folders) > 1 for file in layout.train):
         notes.append(
             "Images in a class's subfolders are split as any others. If each subfolder is one "

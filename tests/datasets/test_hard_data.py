@@ -95,6 +95,21 @@ def test_copies_of_training_rows_leave_the_test_file():
     assert np.array_equal(table.x[table.test_from :], PLAIN[16:][["girth", "height"]])
 
 
+@pytest.mark.parametrize(
+    ("sources", "said"),
+    [
+        pytest.param(range(60), "`who` stay on one side of every split, in 20 groups", id="plain"),
+        pytest.param([*range(57), 0, 1, 2], "joined, which leaves 19 groups", id="two joined"),
+        pytest.param((np.arange(60) + 1) // 3, "may be on both sides", id="all chained"),
+    ],
+)
+def test_the_notes_say_which_groups_the_splits_keep(sources, said):
+    rows = pd.DataFrame(np.random.default_rng(0).random((60, 3)), columns=list("abc"))
+    rows = rows.assign(y=np.arange(60) % 2).iloc[list(sources)]
+    rows.assign(who=np.arange(60) // 3).to_csv("visits.csv", index=False)
+    assert said in " ".join(read("visits.csv", groups="who").notes)
+
+
 def test_names_stay_apart_unless_one_is_a_rare_slip():
     assert read("formulas.csv").classes == ["CO", "Co", "Ni", "NO"]
     assert read("diagnosis_codes.csv").classes == ["250.0", "250.00", "401.9"]
