@@ -25,7 +25,9 @@ Where = Annotated[
 
 def predict(
     directory: Study,
-    data: Annotated[Path, Argument(help="A file of new rows, an image or a folder of images.")],
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="A file of new rows, an image or a folder of images.")
+    ],
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The CSV file [default: standard output].")
     ] = None,
@@ -91,7 +93,8 @@ def export(
     chosen = choose(Results(directory), where or [], say)
     names = export_model(chosen, folder, say)
     say(f"Exported {chosen.description}.")
-    say(f"{folder} has {', '.join(names)}. To use it: python {folder / 'predict.py'} new.csv")
+    script = shlex.quote(str(folder / "predict.py"))
+    say(f"{folder} has {', '.join(names)}. To use it: python {script} NEW_ROWS.csv")
 
 
 def prepare(results: "Results") -> None:

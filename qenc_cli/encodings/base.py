@@ -147,7 +147,8 @@ class Encoding:
             raise InputError(
                 f"The circuit of `{self.label}` has {self.n_inputs} parameters, but "
                 f"{rows.shape[1]} features give it values of shape {values.shape} for "
-                f"{len(rows)} rows. Change the circuit or the number of features."
+                f"{len(rows)} rows. Change the circuit, or the number of features (`pca` in a "
+                "study)."
             )
         if self.weight_map is None:
             return values

@@ -1,13 +1,17 @@
 """Which of a study's models to use: the recommended one, or one that the user picks."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import pandas as pd
 
 from qenc_cli.compare.answer import answer_of
 from qenc_cli.compare.names import names_of
 from qenc_cli.compare.typical import typical_position
 from qenc_cli.datasets.labels import number_text
+from qenc_cli.datasets.table import listing
 from qenc_cli.errors import InputError, suggest
 from qenc_cli.results.predictor import Predictor
 from qenc_cli.results.snapshot import Results
@@ -69,11 +73,48 @@ def _where(results: Results, texts: Sequence[str]) -> dict[str, Any]:
     return where
 
 
+def _telling_columns(trials: pd.DataFrame) -> list[str]:
+    """Those of the columns that name a trial in which these trials differ."""
+    quantum = trials[trials.encoding != "none"]
+    # Baselines differ from them in columns that would pick no circuit, such as `shots`.
+    distinct = (quantum if len(quantum) > 1 else trials).loc[:, :"split"].nunique(dropna=False)
+    return list(distinct.index[distinct > 1])
+
+
+def _require_one(trials: pd.DataFrame) -> None:
+    if len(trials) < 2:
+        return
+    choices = (
+        f"{column} ({listing(map(number_text, trials[column].dropna().unique()))})"
+        for column in _telling_columns(trials)
+    )
+    raise InputError(
+        f"--where must pick one model, but picks {len(trials):,}. Add a --where for "
+        f"{' and '.join(choices)}."
+    )
+
+
+def _no_recommendation(results: Results) -> InputError:
+    telling = _telling_columns(results.scores.drop_duplicates("trial"))
+    top = answer_of(results)["top"]["where"]
+    options = " ".join(
+        f"--where {shlex.quote(f'{column}={value}')}"
+        for column, value in top.items()
+        if column in (*telling, "encoding")
+    )
+    return InputError(
+        f"{results.path} recommends no model, since none clearly beats guessing. To use the top "
+        f"scorer all the same, add: {options}"
+    )
+
+
 def _typical(results: Results, where: dict[str, Any]) -> str:
     """Of one contender's trials, the one whose tuned values most others share."""
     rows = results.matching(where)
-    results.only("trial", where | ({"seed": int(rows.seed.iloc[0])} if len(rows) else {}))
     trials = rows.drop_duplicates("trial")
+    if trials.empty:
+        return results.only("trial", where)
+    _require_one(trials[trials.seed == trials.seed.iloc[0]])
     tuned = trials.tuned.fillna("").tolist() if "tuned" in trials else [""]
     return trials.trial.iloc[typical_position(tuned)]
 
@@ -87,15 +128,14 @@ def choose(results: Results, texts: Sequence[str], say: Callable[[str], None]) -
         raise InputError(f"{results.path} must hold the results of `qenc run` or `qenc compare`.")
     where = _where(results, texts)
     is_stored = bool(where.keys() & {"seed", "trial"})
+    if is_stored:
+        _require_one(results.matching(where).drop_duplicates("trial"))
     if where:
         trial = results.only("trial", where) if is_stored else _typical(results, where)
     elif (recommended := recommended_trial(results)) is not None:
         trial = recommended
     else:
-        raise InputError(
-            f"{results.path} recommends no model, since none clearly beats guessing. To use one "
-            "all the same, pick it as with `--where encoding=NAME --where model=NAME`."
-        )
+        raise _no_recommendation(results)
     fit = results.record(trial) if is_stored else refit(results, trial, say)
     assert fit is not None
     row = results.matching({"trial": trial}).iloc[0]

@@ -5,6 +5,7 @@
 
 import csv
 import json
+import os
 import re
 import sys
 import unicodedata
@@ -36,15 +37,26 @@ def main() -> None:
     try:
         ids, cells, is_empty = read_csv(Path(sys.argv[1]), about)
     except (OSError, ValueError) as error:
-        sys.exit(f"{sys.argv[1]}: {error}")
+        sys.exit(f"{sys.argv[1]}: {getattr(error, 'strerror', None) or error}")
     features = transform(unprefixed("preparation.", arrays), cells[~is_empty])
     decisions = zip(*classify(features, about, arrays, circuits), strict=True)
     names = [f"p_{name}" for name in about["classes"]]
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(spreadsheet_cell, [*ids[0], "prediction", *names]))
+    lines = [[*ids[0], "prediction", *names]]
     for its_ids, has_no_feature in zip(ids[1:], is_empty, strict=True):
         label, probabilities = ("", [""] * len(names)) if has_no_feature else next(decisions)
-        writer.writerow(map(spreadsheet_cell, [*its_ids, prediction_cell(label), *probabilities]))
+        lines.append([*its_ids, prediction_cell(label), *probabilities])
+    write_csv(lines)
+
+
+def write_csv(lines: list[list[Any]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    try:
+        writer.writerows(map(spreadsheet_cell, line) for line in lines)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
 
 
 def load(folder: Path) -> tuple[dict[str, Any], Arrays, list[QuantumCircuit]]:

@@ -1,4 +1,5 @@
 import io
+import os
 import runpy
 import subprocess
 import sys
@@ -93,6 +94,16 @@ def test_the_script_reads_untidy_cells_and_needs_no_qenc(study, birds):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     require_same(done.stdout, results, chosen, "new.csv")
+
+
+def test_the_script_ends_quietly_if_its_reader_has_left(study):
+    exported(study(**QUICK))
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "export/predict.py", "birds.csv"]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_both_formats_hold_the_encodings_circuit(study, birds):

@@ -65,7 +65,7 @@ def test_a_contender_with_its_seed_is_the_stored_trial(study):
     table, _ = predict("birds.csv", "encoding=amplitude", "seed=2")
     np.testing.assert_allclose(table.p_auk[stored.index], stored.p_auk, atol=1e-6)
     assert "refitted on all" in predict("birds.csv", "model=logistic_raw")[1]
-    with pytest.raises(InputError, match="Also give one of: encoding"):
+    with pytest.raises(InputError, match=r"a --where for .*encoding \(\w+, \w+\)"):
         predict("birds.csv", "model=qsvm")
     with pytest.raises(InputError, match="Did you mean `angle`"):
         predict("birds.csv", "encoding=angel")
