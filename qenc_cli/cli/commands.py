@@ -117,8 +117,8 @@ def report(
         str | None,
         Option(
             metavar="NAME",
-            help="Of several data sets or preparations, the one whose ranking and figures lead, "
-            "as the report names it [default: the first].",
+            help="In a sweep of the data, the setting that opens the report, as in pca=8 "
+            "[default: the first].",
         ),
     ] = None,
 ) -> None:
@@ -131,7 +131,11 @@ def report(
 @app.command()
 def compare(
     data: Annotated[
-        Path, Argument(help="CSV, TSV, xlsx, Parquet, NPZ, a folder of images, or a built-in name.")
+        Path,
+        Argument(
+            metavar="DATA",
+            help="CSV, TSV, xlsx, Parquet, NPZ, a folder of images, or a built-in name.",
+        ),
     ],
     label: Annotated[
         str | None,
@@ -156,7 +160,7 @@ def compare(
         str | None,
         Option(
             metavar="COLUMN",
-            help="A column such as a patient id. Its groups are never split into train and test.",
+            help="A column such as a patient id. Rows that share its value all train, or all test.",
         ),
     ] = None,
     keep: Annotated[

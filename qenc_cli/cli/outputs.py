@@ -23,9 +23,9 @@ def _stored(results: Results) -> None:
 
 def study(results: Results) -> None:
     from qenc_cli.compare.study import Study
-    from qenc_cli.report.sections import scores
+    from qenc_cli.report import overview
 
-    show(scores.tables(Study(results)))
+    show(overview.blocks(Study(results)))
     _stored(results)
 
 

@@ -13,8 +13,7 @@ class Scale:
     digits: int
     sign: str
     unit: str
-    # 0.01 and 0.05, in words.
-    one_point: str
+    # 0.05, in words.
     five_points: str
 
     def text(self, score: float) -> str:
@@ -42,8 +41,8 @@ class Scale:
         return f"{name} ({self.sign})" if self.sign else name
 
 
-PERCENT = Scale(100, 1, "%", " points", "a point", "five points")
-AS_IT_IS = Scale(1, 3, "", "", "0.01", "0.05")
+PERCENT = Scale(100, 1, "%", " points", "five points")
+AS_IT_IS = Scale(1, 3, "", "", "0.05")
 METRIC_NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "r2": "R²"}
 
 

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+# A longer table would push the answer off the screen.
+_MOST_ROWS_AFTER_ANSWER = 15
+
 
 @dataclass(frozen=True)
 class Table:
     """The first `labels` columns name the row; `name` is its LaTeX file's.
 
-    With `in_terminal`, `qenc report` prints it whatever its section says.
+    With `in_terminal`, `qenc report` prints it whatever its section says, if it is short.
     """
 
     name: str
@@ -61,10 +64,13 @@ class Document:
             self.sections.append(replace(section, blocks=blocks))
 
     def for_terminal(self, answer_only: bool) -> Iterator[Block]:
+        has_answer = any(section.is_answer for section in self.sections)
         for section in self.sections:
             for block in section.blocks:
                 is_marked = section.in_terminal or (isinstance(block, Table) and block.in_terminal)
-                if section.is_answer or (is_marked and not answer_only):
+                is_long = isinstance(block, Table) and len(block.rows) > _MOST_ROWS_AFTER_ANSWER
+                is_left_out = answer_only or (has_answer and is_long)
+                if section.is_answer or (is_marked and not is_left_out):
                     yield block
 
     @property

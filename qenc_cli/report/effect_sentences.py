@@ -102,8 +102,8 @@ def twice(comparison: Comparison) -> str:
         if is_known or "noise_scale" in study.sweeps or not has_chip:
             return ""
         return (
-            "That was not checked at twice the noise, which real chips can reach. To check it, add "
-            "the scenario `noisy_twice` with the same options."
+            "The answer was not checked at twice the noise, which real chips can reach. To check "
+            "it, add the scenario `noisy_twice` with the same options."
         )
     if len(checked) == 1:
         opening = f"At twice the noise the change is {_change(study, checked[0].effect)}"

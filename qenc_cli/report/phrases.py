@@ -2,7 +2,7 @@
 
 from qenc_cli.compare.comparison import Comparison
 from qenc_cli.compare.study import Study
-from qenc_cli.report.words import counted
+from qenc_cli.report.words import counted, joined
 from qenc_cli.statistics import Standing
 
 
@@ -19,6 +19,11 @@ def full_name(comparison: Comparison, contender: str) -> str:
     row = comparison.trials[contender].row
     model = comparison.study.names.phrase(row.model)
     return f"{row.entry} with {model}{contender.removeprefix(row.entry)}"
+
+
+def settings_of(study: Study, count: int) -> str:
+    """Such as `6 settings of classes and pca`."""
+    return f"{counted(count, 'setting')} of {joined(study.context_columns)}"
 
 
 def where_scored(comparison: Comparison) -> str:

@@ -1,5 +1,6 @@
 """The plain sentences of the answer."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import ceil
@@ -9,7 +10,7 @@ from qenc_cli.compare.names import baseline_parts
 from qenc_cli.compare.numbers import number
 from qenc_cli.compare.study import Study
 from qenc_cli.report import effect_sentences
-from qenc_cli.report.phrases import about, full_name, rows_of, where_scored
+from qenc_cli.report.phrases import about, full_name, rows_of, settings_of, where_scored
 from qenc_cli.report.words import counted, in_units, joined, sentences, share
 from qenc_cli.results.provenance import convergence_note
 from qenc_cli.results.tables import tuned_text
@@ -17,6 +18,9 @@ from qenc_cli.statistics import Classical
 
 _MOST_FAILURES = 4
 _MOST_NAMED = 12
+_MUCH_QUICKER = 10
+# In the order of `TypicalTrial.cost`.
+_COSTS = ("two-qubit gates", "circuits for each row", "qubits")
 _VERBS = {"beats": "beats", "loses": "loses to", "unclear": "is not clearly different from"}
 
 
@@ -44,7 +48,8 @@ def _score(comparison: Comparison) -> str:
     plain = scale.amount(pick.uncorrected_score)
     name = comparison.study.metric_name
     text = f"{plain} {name}" if scale.sign else f"{name} = {plain}"
-    text += f" {where_scored(comparison)}"
+    # The reader meets the abbreviation here first.
+    text += " " + re.sub(" with DD$", " with dynamical decoupling (DD)", where_scored(comparison))
     if scale.amount(pick.score) != plain:
         text += f", or {scale.amount(pick.score)} once corrected for the luck of being picked"
     return f"{text} (95% interval {scale.span(*pick.interval)})"
@@ -79,15 +84,31 @@ def _standing(comparison: Comparison) -> str:
     # Rounded up, since it is a bound.
     behind = ceil(round(1000 * pick.behind_best_at_most, 6)) / 1000
     gap = scale.text(behind) + scale.unit
-    bound = f"is at most {gap} behind the best contender" if behind else "is clearly the best"
-    text = sentences(f"It scores {_score(comparison)}.", f"It {bound}.", values)
+    bound = "It is clearly the best."
+    if behind:
+        bound = f"With 95% confidence, it is at most {gap} behind the best contender."
+    return sentences(f"It scores {_score(comparison)}.", values, bound, _passed_over(comparison))
+
+
+def _passed_over(comparison: Comparison) -> str:
+    """Why the top scorer is not recommended, and any QPU time that it would still save."""
     top = comparison.verdict.top
-    if top.name != pick.name:
-        text += (
-            f" The top scorer, {top.name}, leads by at most {scale.one_point} but needs more "
-            "two-qubit gates, circuits or qubits."
-        )
+    if top.name == comparison.pick.name:
+        return ""
+    dearer = comparison.trials[top.name]
+    cheaper = comparison.trials[comparison.pick.name]
+    needs = zip(_COSTS, dearer.cost, cheaper.cost, strict=True)
+    need = next((name for name, more, less in needs if more > less), _COSTS[0])
+    score = comparison.study.scale.amount(top.uncorrected_score)
+    text = f"The top scorer, {top.name}, reaches {score} but needs more {need}."
+    seconds = dearer.qpu_seconds_per_row
+    if seconds and _MUCH_QUICKER * seconds <= (cheaper.qpu_seconds_per_row or 0):
+        text += f" If QPU time is scarce, prefer it: it takes about {_seconds(seconds)} a row."
     return text
+
+
+def _seconds(seconds: float) -> str:
+    return f"{number(float(f'{seconds:.2g}'))} s"
 
 
 def _no_winner(comparison: Comparison) -> list[str]:
@@ -166,19 +187,16 @@ def _cost(comparison: Comparison) -> str:
         return ""
     gates = counted(trial.gates, "two-qubit gate") if trial.gates else "no two-qubit gates"
     where = " on the device" if trial.gates and trial.size("transpiled_two_qubit_gates") else ""
-    entanglement = {
-        True: ", and the encoding is entangling",
-        False: ", and the encoding is not entangling",
-    }
-    text = f"The recommended circuit has {counted(qubits, 'qubit')} and {gates}{where}"
-    text += "." if trial.is_entangling is None else f"{entanglement[trial.is_entangling]}."
+    text = f"The recommended circuit has {counted(qubits, 'qubit')} and {gates}{where}."
+    if trial.gates and trial.is_entangling is not None:
+        text += f" The encoding itself is {'' if trial.is_entangling else 'not '}entangling."
     if trial.has_linear_map:
         text += " Its angles come from a trained linear map, which is a classical model in itself."
     if circuits := trial.size("circuits_per_row"):
         text += f" Predicting one row takes {counted(circuits, 'circuit')}"
         text += f" of {counted(trial.shots, 'shot')}" if trial.shots else ""
         seconds = trial.qpu_seconds_per_row
-        text += f", or about {number(float(f'{seconds:.2g}'))} s of QPU time." if seconds else "."
+        text += f", or about {_seconds(seconds)} of QPU time." if seconds else "."
     return text
 
 
@@ -209,7 +227,7 @@ def of_one(comparison: Comparison) -> list[str]:
 
 def of_many(comparisons: Sequence[Comparison]) -> str:
     study = comparisons[0].study
-    settings = f"{counted(len(comparisons), 'setting')} of {joined(study.context_columns)}"
+    settings = settings_of(study, len(comparisons))
     if len(study.encodings) == 1:
         means = sorted(comparison.verdict.top.uncorrected_score for comparison in comparisons)
         return (

@@ -60,8 +60,11 @@ def ranking(comparison: Comparison, name: str, is_brief: bool = False) -> Figure
             axes.plot(factor * score.mean, position, markersize=5, **style)
         if shows_chance:
             axes.axvline(factor * chance, color="black", linestyle=":", linewidth=0.9)
-        names = [wrapped(clipped(label, 50), 26 if is_brief else 50) for label, _, _ in lines]
-        axes.set_yticks(range(len(names)), names)
+        names = [
+            wrapped(clipped(label, 50 if is_brief else 70), 26 if is_brief else 70)
+            for label, _, _ in lines
+        ]
+        axes.set_yticks(range(len(names)), names, fontsize=9 if is_brief else 8)
         axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=metric_label(comparison.study))
         cut_off_failures(axes, "x")
         axes.grid()

@@ -32,6 +32,8 @@ def figure(comparison: Comparison, name: str, recommended: str | None) -> Figure
         "intervals. The encodings are ordered by their two-qubit gates. The grey line, or front, "
         "joins those that no other beats with as few gates."
     )
+    if recommended:
+        caption += f" The name in bold is the recommendation, {recommended}."
     return Figure(name, phrases.about(comparison, caption), lambda: _draw(comparison, recommended))
 
 
@@ -45,7 +47,9 @@ def _draw(comparison: Comparison, recommended: str | None) -> Any:
     # Many encodings have equal gates and nearly equal scores, which a true scale would pile up.
     shown.reverse()
     shown.sort(key=lambda standing: comparison.trials[standing.name].cost[0])
-    canvas, axes = single(3.7, NARROW)
+    labels = _labels(comparison, [standing.name for standing in shown], recommended)
+    # The slanted labels take their height from the axes.
+    canvas, axes = single(max(3.7, 3.0 + 0.045 * max(map(len, labels))), NARROW)
     palette = Palette(study.encodings)
     shift = 0.2 if comparison.device else 0
     heights = {}
@@ -59,7 +63,7 @@ def _draw(comparison: Comparison, recommended: str | None) -> Any:
         if comparison.device:
             axes.plot(column - shift, factor * standing.score.mean, color=colour, **_IDEAL)
         axes.annotate(
-            clipped(comparison.trials[standing.name].row.entry, 24),
+            labels[column],
             (column, 1),
             (-3, 3),
             xycoords=axes.get_xaxis_transform(),
@@ -86,6 +90,15 @@ def _draw(comparison: Comparison, recommended: str | None) -> Any:
     axes.grid(axis="y")
     legend(canvas, entries, below=True)
     return canvas
+
+
+def _labels(comparison: Comparison, contenders: list[str], recommended: str | None) -> list[str]:
+    """An encoding has two columns if it is recommended with another model than its best."""
+    entries = [comparison.trials[contender].row.entry for contender in contenders]
+    return [
+        clipped(entry, 24) + " (cheaper)" * (contender == recommended and entries.count(entry) > 1)
+        for contender, entry in zip(contenders, entries, strict=True)
+    ]
 
 
 def _gate_axis(axes: Any, gates: list[int | None]) -> None:

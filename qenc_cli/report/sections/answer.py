@@ -104,6 +104,8 @@ def summary(comparison: Comparison, suffix: str) -> Table:
         rows.append(row + [""] * (len(header) - len(row)))
     models = study.facts["models"]
     model = "its best model" if len(models) > 1 else study.names.phrase(models[0])
+    if len(comparison.featured) > len(comparison.verdict.encodings):
+        model += ", and the recommendation"
     caption = (
         f"Each encoding with {model}: {phrases.metric_phrase(study)}, uncorrected, on the same "
         f"{phrases.evidence(comparison)}{' unless a column says otherwise' if apart else ''}. "

@@ -53,6 +53,8 @@ def _circuits(comparison: Comparison) -> Iterator[Figure | str]:
     leaders = list(dict.fromkeys(names))[:_MOST_DRAWN]
     rows = study.resources[study.resources.context == comparison.context.name]
     rows = rows[rows.contender.isin(leaders)].drop_duplicates("contender")
+    rows = rows.sort_values("contender", key=lambda names: names.map(leaders.index))
+    tuned = " Tuning may give other seeds another size." * bool(study.facts["tune"])
     for position, row in enumerate(rows.itertuples(), 1):
         facts = study.results.record(row.record).facts
         if facts["circuit"] is None:
@@ -61,7 +63,7 @@ def _circuits(comparison: Comparison) -> Iterator[Figure | str]:
         kind = "with the label" if study.is_regression else "of class"
         caption = (
             f"{row.contender}: the first seed's circuit for a row {kind} {facts['example']}. "
-            "The encoding is the part to the left of the dashed barrier."
+            f"The encoding is the part to the left of the dashed barrier.{tuned}"
         )
         yield Figure(
             f"circuit-{position}",

@@ -48,8 +48,8 @@ def _tuning(study: Study) -> Iterator[str]:
         f"Every model and baseline tried at most {counted(tune['budget'], 'candidate')}, by "
         f"{tune['folds']}-fold cross-validation inside each training split on the ideal "
         "simulator. Each seed is tuned separately, and a contender's score covers all its seeds. "
-        "The answer's values, features and circuits are those of the seed whose values are the "
-        "most common."
+        "The answer's tuned values, features and circuit sizes are those of the seed whose values "
+        "are the most common."
     )
     if len(untuned := study.scores.contender[study.scores.tuned.isna()].unique()):
         yield f"There was nothing to tune for {joined(untuned)}."

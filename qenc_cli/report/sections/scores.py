@@ -39,7 +39,7 @@ def _published(study: Study) -> list[Published]:
     return read_reference(path, contents) if applies and contents else []
 
 
-def _cell_name(study: Study, cell: str) -> str:
+def cell_name(study: Study, cell: str) -> str:
     """Hardware names itself."""
     facts = study.cells.get(cell)
     if facts and scenario_of(facts).is_hardware and "device" not in study.cell_columns:
@@ -83,18 +83,22 @@ def _of_alike(study: Study, name: str, rows: pd.DataFrame, absent: dict[str, str
         for cell in shown:
             for entry in entries.unique():
                 text = texts.get((context, variant, cell, entry), absent.get(cell, "not run"))
-                cells[context, variant, _cell_name(study, cell), entry] = text
+                cells[context, variant, cell_name(study, cell), entry] = text
     sizes = " to ".join(map(number, sorted({rows.samples.min(), rows.samples.max()})))
     metric = study.scale.measured(study.metric_name)
     caption = f"{SPLIT_NAMES[rows.split.iloc[0]]} {metric}, on {sizes} rows: "
     caption += f"median (5th–95th percentile) over {seeds} seeds." if seeds > 1 else "one seed."
+    return pivoted(name, caption + simulation_note(study, present), _KEYS, cells)
+
+
+def simulation_note(study: Study, cells: set[str]) -> str:
+    """For the end of a caption, so that no simulated score passes for a measured one."""
     simulated = {
         facts["columns"]["device"]
         for cell, facts in study.cells.items()
-        if scenario_of(facts).is_simulated_device and cell in present
+        if scenario_of(facts).is_simulated_device and cell in cells
     }
-    caption += f" Noise is simulated: {joined(sorted(simulated))}." if simulated else ""
-    return pivoted(name, caption, _KEYS, cells)
+    return f" Noise is simulated: {joined(sorted(simulated))}." if simulated else ""
 
 
 def _baselines(study: Study) -> Table:
