@@ -1,5 +1,6 @@
 """`qenc list`: what a config can name."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from qenc_cli.cli import terminal
@@ -44,20 +45,37 @@ def _as_yaml(value: object) -> str:
     return yaml_file.dump([value]).strip()[1:-1]
 
 
-def _entry(name: str, settings: type[Settings]) -> Iterator[str]:
-    yield f"{name}  {(settings.__doc__ or '').partition(chr(10))[0]}"
+def _options(settings: type[Settings]) -> Iterator[tuple[str, str]]:
+    """Each option's key and line."""
     for key, schema in properties(settings).items():
         is_shared = key in Rows.model_fields and settings is not Rows
         is_plain = key in ("name", "label") and settings not in (FileData, Scaling)
         if not (is_shared or is_plain):
             default = schema.get("default")
             shown = "" if default in (None, []) else f" = {_as_yaml(default)}"
-            yield f"    {key}{shown}: {schema.get('description', '')} [{expected(schema)}]"
+            yield key, f"    {key}{shown}: {schema.get('description', '')} [{expected(schema)}]"
+
+
+def _entries(kind: str) -> Iterator[str]:
+    """An option that is just as it was last described is only named."""
+    described: dict[str, str] = {}
+    for name, settings in _KINDS[kind].items():
+        summary = (settings.__doc__ or "").partition("\n")[0]
+        options = dict(_options(settings))
+        if kind == "baselines":
+            # They share their settings with models, but have no circuit.
+            summary = re.sub(r",? on each qubit's .*", ".", summary)
+            del options["separable"]
+        yield f"{name}  {summary}"
+        repeated = [key for key, line in options.items() if described.get(key) == line]
+        yield from (line for key, line in options.items() if key not in repeated)
+        if repeated:
+            yield f"    As above: {', '.join(repeated)}"
+        described |= options
 
 
 def _lines(kind: str) -> Iterator[str]:
-    for name, settings in _KINDS[kind].items():
-        yield from _entry(name, settings)
+    yield from _entries(kind)
     if kind == "configs":
         yield from (
             f"{name}  {yaml_file.read(path)[0]['title']}" for name, path in bundled().items()

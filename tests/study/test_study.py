@@ -317,6 +317,8 @@ def test_list_shows_everything_with_its_options():
         for name in (*ENCODINGS, *MODELS, "ad_hoc", "fake_torino", "mnist36-noise", "reps = 2")
     )
     assert "paulis = [Y, ZZ]: " in shown
+    assert shown.count("penalty = auto: the strength of weight decay, if trainable") == 1
+    assert "qubit" not in shown.partition("Baselines")[2].partition("Datasets")[0]
     assert "learning_rate = 0.05: the step size [a number > 0]" in qenc("list", "settings").out
     assert "Did you mean `models`?" in qenc("list", "modls", status=2).err
 
