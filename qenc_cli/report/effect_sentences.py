@@ -66,7 +66,7 @@ def noise(comparison: Comparison) -> str:
             f"{_change(study, effect)} on {_places(study, effect.cell)}" for effect in effects
         )
         text = f"Noise changes the score of {subject} by {joined(changes)}"
-        text += " with dynamical decoupling (DD)." if has_dd else "."
+        text += " with DD." if has_dd else "."
         others = [
             effect
             for effect in everyone

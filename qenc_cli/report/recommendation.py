@@ -129,7 +129,14 @@ def _rows_needed(comparison: Comparison, purpose: str) -> str:
     if verdict.rows_needed is None:
         return ""
     rows = rows_of(comparison.context.split, verdict.rows_needed)
-    return f"About {rows} would {purpose}; this study has {verdict.contenders[0].score.rows:,}."
+    scored = verdict.contenders[0].score.rows
+    text = f"About {rows} would {purpose}; this study has {scored:,}"
+    group = comparison.contenders[0].ideal.group
+    groups = scored if group is None else len(set(group.tolist()))
+    # A few repeated rows also form groups, but hardly lessen the evidence.
+    if 2 * groups > scored:
+        return f"{text}."
+    return f"{text}, in {counted(groups, 'group')}. Further rows must come from new groups."
 
 
 def _field(comparison: Comparison) -> str:

@@ -68,7 +68,7 @@ def test_other_options_make_no_check_and_the_report_says_what_it_lacks_and_assum
     assert "not checked" in sentence(results)
     study = Study(results)
     note = noise.section(Findings(study, comparisons_of(study))).blocks[0]
-    assert "ZZ of 7 kHz on the 150 of its 150 couplings" in note
+    assert "ZZ of 7 kHz on each coupling that reports none (150 of 150)" in note
 
 
 @pytest.mark.parametrize(("detuning", "has_dd"), [("typical", True), (0, False)])
@@ -79,4 +79,4 @@ def test_an_assumed_detuning_is_judged_with_decoupling(detuning, has_dd):
     assert answer["with_decoupling"] == has_dd
     [check] = answer["twice_the_noise"]
     assert check["checks"] == ("noisy_dd" if has_dd else "noisy")
-    assert ("(DD)" in effect_sentences.noise(comparisons_of(Study(results))[0])) == has_dd
+    assert ("with DD" in effect_sentences.noise(comparisons_of(Study(results))[0])) == has_dd

@@ -1,6 +1,7 @@
 """What the terminal gets of a large study, and the sentences that a reader meets first."""
 
 import pytest
+from sklearn.datasets import load_wine
 
 import qenc_cli
 from qenc_cli.compare.comparison import comparisons_of
@@ -51,6 +52,15 @@ def test_the_answer_spells_out_dd_first_and_says_why_the_top_scorer_is_passed_ov
     text = " ".join(recommendation.of_one(cheaper_model))
     assert text.partition("DD")[0].endswith("dynamical decoupling (")
     assert "angle with QuClassi, reaches 100.0% but needs more two-qubit gates." in text
+
+
+def test_the_rows_that_are_needed_must_come_from_new_groups():
+    rows = load_wine(as_frame=True).frame
+    rows.assign(site=rows.index % 4).to_csv("sites.csv", index=False)
+    dataset = {"path": "sites.csv", "label": "target", "groups": "site", "folds": 2}
+    config = PLAIN | {"dataset": dataset, "encoding": ["angle", "rotation"]}
+    (comparison,) = comparisons_of(Study(qenc_cli.run(config, "study", jobs=1)))
+    assert "has 178, in 4 groups. Further rows" in " ".join(recommendation.of_one(comparison))
 
 
 def test_no_two_columns_of_the_opening_figure_have_one_name(cheaper_model):

@@ -106,8 +106,10 @@ def summary(comparison: Comparison, suffix: str) -> Table:
     model = "its best model" if len(models) > 1 else study.names.phrase(models[0])
     if len(comparison.featured) > len(comparison.verdict.encodings):
         model += ", and the recommendation"
+    # The tables under Scores give medians. R² is computed over the rows of all seeds at once.
+    metric = ("" if study.is_regression else "mean ") + phrases.metric_phrase(study)
     caption = (
-        f"Each encoding with {model}: {phrases.metric_phrase(study)}, uncorrected, on the same "
+        f"Each encoding with {model}: {metric}, uncorrected, on the same "
         f"{phrases.evidence(comparison)}{' unless a column says otherwise' if apart else ''}. "
         "In brackets is the share of the data's variance that the features keep."
     )

@@ -26,8 +26,8 @@ def _assumed(study: Study) -> Iterator[str]:
             if "zz_khz" in assumed:
                 unreported, edges = assumed["zz_edges"]
                 values.append(
-                    f"a static ZZ of {number(assumed['zz_khz'])} kHz on the {unreported} of its "
-                    f"{edges} couplings that report none"
+                    f"a static ZZ of {number(assumed['zz_khz'])} kHz on each coupling that "
+                    f"reports none ({unreported} of {edges})"
                 )
             if "detuning_khz" in assumed:
                 values.append(

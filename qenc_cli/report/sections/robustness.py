@@ -115,7 +115,7 @@ def _changed(study: Study) -> Iterator[Table]:
         changed = rows.groupby(["context", "cell", "contender"], sort=False).changed.mean()
         predictions = f"{SPLIT_NAMES[rows.split.iloc[0]].lower()} predictions"
         ideal = f"from those of the exact, ideal simulation ({extent(rows)})"
-        caption = f"The % of {predictions} that differ {ideal}."
+        caption = f"The percentage of {predictions} that differ {ideal}."
         if study.is_regression:
             caption = (
                 f"How far {predictions} lie {ideal}: the root of the mean square, in % of the "

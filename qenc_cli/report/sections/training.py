@@ -58,7 +58,7 @@ def _epochs(findings: Findings) -> Iterator[Figure]:
             f"untrained. {BAND}."
         )
         if position == _MOST_TRAININGS - 1 and trainings.ngroups > _MOST_TRAININGS:
-            caption += f" epochs.csv has {trainings.ngroups - _MOST_TRAININGS:,} more."
+            caption += f" epochs.csv has the curves of all {trainings.ngroups:,} kinds of training."
         yield Figure(
             "epochs" + (f"-{position + 1}" if position else ""), caption, partial(draw, rows)
         )
