@@ -37,7 +37,7 @@ def bookkeeping(path, trials):
             workspace.begin("study")
             for key, record in records.items():
                 workspace.store.put(key, record)
-            assert export.export(workspace, grid) == 0
+            assert export.Exporter(workspace, grid).export() == 0
 
     return once(work) / trials
 

@@ -43,7 +43,7 @@ class Provenance:
     def __init__(self, manifest: Mapping[str, Any]) -> None:
         self._unstamped = _unstamped_versions(manifest) or UNKNOWN
         self._versions: list[Versions] = []
-        self._unconverged: dict[str, None] = {}
+        self._unconverged: set[str] = set()
 
     def add(self, record: Record) -> Record:
         if (versions := record.versions or self._unstamped) not in self._versions:
@@ -53,7 +53,7 @@ class Provenance:
     def add_fit(self, fit: Record, columns: Mapping[str, Any]) -> Record:
         if UNCONVERGED in fit.arrays:
             encoding = "" if columns["encoding"] == "none" else f" with {columns['encoding']}"
-            self._unconverged[f"{columns['model']}{encoding} on {columns['dataset']}"] = None
+            self._unconverged.add(f"{columns['model']}{encoding} on {columns['dataset']}")
         return self.add(fit)
 
     @property
@@ -63,7 +63,7 @@ class Provenance:
 
     @property
     def facts(self) -> dict[str, Any]:
-        return {"versions": self.versions, UNCONVERGED: list(self._unconverged)}
+        return {"versions": self.versions, UNCONVERGED: sorted(self._unconverged)}
 
 
 def convergence_note(facts: Mapping[str, Any]) -> str:

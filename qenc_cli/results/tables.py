@@ -3,10 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import partial
-from itertools import repeat
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 from qenc_cli.results.columns import IN_LABEL_UNITS
@@ -31,9 +29,13 @@ def cell(value: Any) -> Any:
     return value
 
 
-def _cell_of(column: str, value: Any) -> Any:
+def _in_label_units(value: float | None) -> str | None:
     """A label's units may be so small that `cell` would round them away."""
-    return f"{value:.10g}" if column in IN_LABEL_UNITS and value is not None else cell(value)
+    return None if value is None else f"{value:.10g}"
+
+
+def _formatter(column: str) -> Callable[[Any], Any]:
+    return _in_label_units if column in IN_LABEL_UNITS else cell
 
 
 def _shown(value: Any) -> str:
@@ -49,36 +51,34 @@ def tuned_text(tuned: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={_shown(value)}" for name, value in tuned.items())
 
 
-class Writer:
-    def __init__(self, text: io.TextIOWrapper, columns: Sequence[str]) -> None:
-        self._rows = csv.writer(text, lineterminator="\n")
-        self._columns = columns
-        self._rows.writerow(columns)
-
-    def add(self, row: Row) -> None:
-        self._rows.writerow([_cell_of(column, row.get(column)) for column in self._columns])
-
-    def add_series(self, shared: Row, series: Mapping[str, Sequence[Any]]) -> None:
-        """A row for each position in the `series`. What they all share is formatted once."""
-        cells = [
-            map(partial(_cell_of, column), series[column])
-            if column in series
-            else repeat(_cell_of(column, shared.get(column)))
-            for column in self._columns
-        ]
-        self._rows.writerows(zip(*cells, strict=False))
+def _text(cells: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    return text.getvalue()
 
 
-@contextmanager
-def writer(folder: Folder, name: str, columns: Sequence[str]) -> Iterator[Writer]:
-    with folder.writing(name) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
-        yield Writer(text, columns)
+def lines(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    return _text([_formatter(column)(row.get(column)) for column in columns] for row in rows)
+
+
+def series_lines(columns: Sequence[str], shared: Row, series: Mapping[str, Sequence[Any]]) -> str:
+    """A line for each position in the `series`. What they all share is formatted once."""
+    cells = [
+        map(_formatter(column), series[column])
+        if column in series
+        else repeat(_formatter(column)(shared.get(column)))
+        for column in columns
+    ]
+    return _text(zip(*cells, strict=False))
+
+
+def write_lines(folder: Folder, name: str, columns: Sequence[str], texts: Iterable[str]) -> None:
+    with folder.writing(name) as file:
+        file.writelines(text.encode() for text in chain([_text([columns])], texts))
 
 
 def write(folder: Folder, name: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    with writer(folder, name, columns) as table:
-        for row in rows:
-            table.add(row)
+    write_lines(folder, name, columns, [lines(columns, rows)])
 
 
 def _value(text: str, numeric: bool) -> Any:

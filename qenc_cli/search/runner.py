@@ -313,6 +313,6 @@ def _test(workspace: Workspace, groups: list[TrialGroup]) -> None:
     for group in distinct:
         workspace.store.sound(group.fit_key(group.seeds[0]))
         workspace.store.sound(group.score_key(group.seeds[0], group.cells[0]))
-    Scheduler(workspace, distinct, failures).work(lambda: None)
+    Scheduler(workspace, distinct, failures).work(lambda group, seeds: None)
     if failures:
         raise RunError("\n".join(failures.listed()))

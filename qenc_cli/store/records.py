@@ -53,12 +53,14 @@ def replacing(path: Path, scratch: Path) -> Iterator[IO[bytes]]:
 class Store:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
+        self._prefix = f"{directory}{os.sep}"
 
-    def _path(self, key: str) -> Path:
-        return self.directory / f"{key}.npz"
+    def _path(self, key: str) -> str:
+        """As text, since making a `Path` takes longer than finding the file."""
+        return f"{self._prefix}{key}.npz"
 
     def __contains__(self, key: str) -> bool:
-        return self._path(key).exists()
+        return os.path.exists(self._path(key))  # noqa: PTH110
 
     def outline(self) -> str:
         """Changes whenever a record is added, removed or written to."""
@@ -83,7 +85,7 @@ class Store:
             for name, array in record.arrays.items():
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                     np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-        with replacing(self._path(key), self.directory) as file:
+        with replacing(Path(self._path(key)), self.directory) as file:
             file.write(packed.getbuffer())
 
     def put_missing(self, records: dict[str, Record]) -> None:
@@ -94,7 +96,8 @@ class Store:
     def get(self, key: str, only: str | None = None) -> Record | None:
         """With `only`, just the array of that name is unpacked; all are checked."""
         try:
-            data = self._path(key).read_bytes()
+            with open(self._path(key), "rb", buffering=0) as file:  # noqa: PTH123
+                data = file.read()
         except FileNotFoundError:
             return None
         try:
@@ -111,9 +114,11 @@ class Store:
 
     def sound(self, key: str, only: str = "") -> Record | None:
         """A record's facts, and the array `only`. A damaged record is removed, to be made again."""
+        if key not in self:
+            return None
         if (record := self.get(key, only)) is None:
             self.remove(key)
         return record
 
     def remove(self, key: str) -> None:
-        self._path(key).unlink(missing_ok=True)
+        Path(self._path(key)).unlink(missing_ok=True)

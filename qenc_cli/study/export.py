@@ -1,10 +1,12 @@
-"""The CSV files, streamed from the store: always exactly the finished part of the current grid."""
+"""The CSV files, made from the store: always exactly the finished part of the current grid."""
 
+import time
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from qenc_cli.config.keys import PLACEMENT
 from qenc_cli.results import tables
 from qenc_cli.results.columns import (
     CELL,
@@ -19,16 +21,25 @@ from qenc_cli.results.columns import (
 )
 from qenc_cli.results.provenance import UNCONVERGED, Provenance
 from qenc_cli.results.replays import replay_key
-from qenc_cli.store.records import digest
+from qenc_cli.store.records import Record, digest
 from qenc_cli.study.plan.grid import Grid
+from qenc_cli.study.plan.pending import is_finished
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 from qenc_cli.study.workspace import Workspace
 from qenc_cli.version import __version__
 
 FILES = ("scores.csv", "epochs.csv", "resources.csv")
 _SEAL = "store/seal"
-# The qubits of each score, in the cells that spread their seeds over several layouts.
-_Layouts = dict[Cell, list[str]]
+_LEAST_PAUSE_SECONDS = 2
+
+
+class _Lines(NamedTuple):
+    """A trial's or a group's text for each of the `FILES`, and how many records it lacks."""
+
+    texts: tuple[str, str, str] = ("", "", "")
+    missing: int = 0
+    # The qubits of each score, in the cells that spread their seeds over several layouts.
+    layouts: Sequence[tuple[Cell, str]] = ()
 
 
 def _seal(workspace: Workspace, grid: Grid) -> bytes:
@@ -38,11 +49,12 @@ def _seal(workspace: Workspace, grid: Grid) -> bytes:
         (group.key, group.fingerprints, group.columns, [cell.key for cell in group.cells])
         for group in grid.groups
     ]
-    cells = [(cell.columns, cell.seeds and sorted(cell.seeds)) for cell in grid.cells]
+    cells = [
+        (cell.columns, cell.placement, cell.seeds and sorted(cell.seeds)) for cell in grid.cells
+    ]
     config = workspace.config
     return digest(
         __version__,
-        PLACEMENT,
         config.seeds,
         bool(config.tune),
         groups,
@@ -69,9 +81,8 @@ def _has_wide_noise(workspace: Workspace, grid: Grid) -> bool:
     return any(wide_costs(grid.groups, workspace.devices))
 
 
-def export(workspace: Workspace, grid: Grid) -> int:
-    """Returns how many records are missing. Damaged ones are removed, and count too."""
-    folder = workspace.folder
+def _columns(workspace: Workspace, grid: Grid) -> tuple[list[str], list[str], list[str]]:
+    """Of each of the `FILES`."""
     swept = list(grid.swept)
     of_trials = [name for name in swept if grid.swept[name] != "scenario"]
     of_task = task_columns(workspace.sources.is_regression)
@@ -83,29 +94,11 @@ def export(workspace: Workspace, grid: Grid) -> int:
     scores += HARDWARE if any(cell.scenario.is_hardware for cell in grid.cells) else []
     scores += COPIES if any(getattr(cell.scenario, "copies", 1) != 1 for cell in grid.cells) else []
     scores += ["physical_qubits"] if any(cell.has_several_layouts for cell in grid.cells) else []
-    provenance = Provenance(folder.manifest())
-    with (
-        tables.writer(folder, FILES[0], [*scores, "trial", "record"]) as score_table,
-        tables.writer(
-            folder, FILES[1], [*TRIAL, "seed", *of_trials, "epoch", "split", *of_task.metrics]
-        ) as epoch_table,
-        tables.writer(
-            folder, FILES[2], [*TRIAL, *swept, "scenario", "device", *RESOURCES]
-        ) as cost_table,
-    ):
-        sound: set[str] = set()
-        missing = 0
-        for group in grid.groups:
-            layouts: _Layouts = defaultdict(list)
-            missing += sum(
-                _trial(workspace, group, seed, sound, layouts, provenance, score_table, epoch_table)
-                for seed in group.seeds
-            )
-            missing += _resources(workspace, group, layouts, provenance, cost_table)
-    workspace.amend("study", **provenance.facts)
-    if not missing:
-        folder.write(_SEAL, _seal(workspace, grid))
-    return missing
+    return (
+        [*scores, "trial", "record"],
+        [*TRIAL, "seed", *of_trials, "epoch", "split", *of_task.metrics],
+        [*TRIAL, *swept, "scenario", "device", *RESOURCES],
+    )
 
 
 def _by_epoch(by_split: dict[str, dict[str, list[float]]]) -> dict[str, list[Any]]:
@@ -120,79 +113,118 @@ def _by_epoch(by_split: dict[str, dict[str, list[float]]]) -> dict[str, list[Any
     return series
 
 
-def _trial(
-    workspace: Workspace,
-    group: TrialGroup,
-    seed: int,
-    sound: set[str],
-    layouts: _Layouts,
-    provenance: Provenance,
-    score_table: tables.Writer,
-    epoch_table: tables.Writer,
-) -> int:
-    store = workspace.store
-    key = group.fit_key(seed)
-    cells = group.cells_of(seed)
-    fit = store.sound(key, only=UNCONVERGED)
-    if fit and fit.facts["preparation"] not in sound:
-        if store.sound(fit.facts["preparation"]):
-            sound.add(fit.facts["preparation"])
-        else:
-            # Only fitting makes a preparation again.
-            store.remove(key)
-            fit = None
-    trial: dict[str, Any] = {**group.columns, "seed": seed, "trial": key}
-    records = {cell: store.sound(group.score_key(seed, cell)) for cell in cells}
-    if fit is None:
-        return 1 + sum(record is None for record in records.values())
-    provenance.add_fit(fit, group.columns)
-    if epochs := fit.facts["epochs"]:
-        epoch_table.add_series(trial, _by_epoch(epochs))
-    of_task = task_columns(workspace.sources.is_regression)
-    trial["tuned"] = tables.tuned_text(fit.facts["tuned"])
-    trial["n_features"] = fit.facts["features"]
-    trial["variance_kept"] = fit.facts.get("variance_kept")
-    trial[of_task.validation] = fit.facts[of_task.validation]
-    for cell, record in records.items():
-        for split, facts in provenance.add(record).facts.items() if record else ():
-            if cell.has_several_layouts:
-                layouts[cell].append(facts["physical_qubits"])
-            score_table.add(
-                {
-                    **trial,
-                    **cell.columns,
-                    "split": split,
-                    **facts,
-                    "record": group.score_key(seed, cell),
-                }
+class Exporter:
+    """For one run. It reads each finished trial once, however often the files are rewritten."""
+
+    def __init__(self, workspace: Workspace, grid: Grid) -> None:
+        self._workspace = workspace
+        self._grid = grid
+        self._store = workspace.store
+        self._columns = _columns(workspace, grid)
+        self._provenance = Provenance(workspace.folder.manifest())
+        self._sound_preparations: set[str] = set()
+        self._finished: dict[object, _Lines] = {}
+        self._next_export = 0.0
+
+    def export(self) -> int:
+        """Returns how many records are missing. Damaged ones are removed, and count too."""
+        start = time.monotonic()
+        folder = self._workspace.folder
+        parts = []
+        for group in self._grid.groups:
+            trials = [self._trial(group, seed) for seed in group.seeds]
+            # The last trial may add a layout to its group's resources.
+            version = (group, "resources", sum(trial.missing for trial in trials))
+            parts += [*trials, self._once(version, partial(self._resources, group, trials))]
+        for index, name in enumerate(FILES):
+            tables.write_lines(
+                folder, name, self._columns[index], (part.texts[index] for part in parts)
             )
-    on_hardware = (group.score_key(seed, cell) for cell in cells if cell.scenario.is_hardware)
-    replays = [store.sound(replay_key(score_key)) for score_key in on_hardware]
-    return sum(record is None for record in (*records.values(), *replays))
+        self._workspace.amend("study", **self._provenance.facts)
+        missing = sum(part.missing for part in parts)
+        # A record may have been removed since it was read.
+        if not missing and all(is_finished(self._store, group) for group in self._grid.groups):
+            folder.write(_SEAL, _seal(self._workspace, self._grid))
+        # However large the files grow, rewriting them takes a fiftieth of the time.
+        end = time.monotonic()
+        self._next_export = end + max(_LEAST_PAUSE_SECONDS, 50 * (end - start))
+        return missing
 
+    def keep_up(self, group: TrialGroup, seeds: Iterable[int]) -> None:
+        """These seeds have new scores. Reading them now leaves little to do when workers stop."""
+        for seed in seeds:
+            if all(group.score_key(seed, cell) in self._store for cell in group.cells_of(seed)):
+                self._trial(group, seed)
+        if time.monotonic() > self._next_export:
+            self.export()
 
-def _resources(
-    workspace: Workspace,
-    group: TrialGroup,
-    layouts: _Layouts,
-    provenance: Provenance,
-    table: tables.Writer,
-) -> int:
-    missing = 0
-    seen = set()
-    for cell in group.cells:
-        if (seed := group.illustrated_seed(cell)) is None:
-            continue
-        key = group.illustration_key(seed, cell)
-        record = workspace.store.sound(key)
-        missing += record is None
-        # The number of shots changes no circuit.
-        if record and (cell.scenario, cell.device) not in seen:
-            provenance.add(record)
-            seen.add((cell.scenario, cell.device))
-            used = "; ".join(dict.fromkeys(layouts[cell]))
-            table.add(
-                {
+    def _once(self, name: object, read: Callable[[], _Lines]) -> _Lines:
+        lines = self._finished.get(name) or read()
+        if not lines.missing:
+            self._finished[name] = lines
+        return lines
+
+    def _trial(self, group: TrialGroup, seed: int) -> _Lines:
+        return self._once((group, seed), partial(self._read_trial, group, seed))
+
+    def _sound_fit(self, key: str) -> Record | None:
+        fit = self._store.sound(key, only=UNCONVERGED)
+        if fit and (preparation := fit.facts["preparation"]) not in self._sound_preparations:
+            if not self._store.sound(preparation):
+                # Only fitting makes a preparation again.
+                self._store.remove(key)
+                return None
+            self._sound_preparations.add(preparation)
+        return fit
+
+    def _read_trial(self, group: TrialGroup, seed: int) -> _Lines:
+        key = group.fit_key(seed)
+        fit = self._sound_fit(key)
+        score_keys = {cell: group.score_key(seed, cell) for cell in group.cells_of(seed)}
+        records = {cell: self._store.sound(score_key) for cell, score_key in score_keys.items()}
+        missing = sum(record is None for record in records.values())
+        if fit is None:
+            return _Lines(missing=1 + missing)
+        self._provenance.add_fit(fit, group.columns)
+        score_columns, epoch_columns, _ = self._columns
+        trial: dict[str, Any] = {**group.columns, "seed": seed, "trial": key}
+        by_split = fit.facts["epochs"]
+        epochs = tables.series_lines(epoch_columns, trial, _by_epoch(by_split)) if by_split else ""
+        validation = task_columns(self._workspace.sources.is_regression).validation
+        trial["tuned"] = tables.tuned_text(fit.facts["tuned"])
+        trial["n_features"] = fit.facts["features"]
+        trial["variance_kept"] = fit.facts.get("variance_kept")
+        trial[validation] = fit.facts[validation]
+        rows = []
+        layouts = []
+        for cell, record in records.items():
+            for split, facts in self._provenance.add(record).facts.items() if record else ():
+                if cell.has_several_layouts:
+                    layouts.append((cell, facts["physical_qubits"]))
+                rows.append(
+                    {**trial, **cell.columns, "split": split, **facts, "record": score_keys[cell]}
+                )
+            if cell.scenario.is_hardware:
+                missing += self._store.sound(replay_key(score_keys[cell])) is None
+        return _Lines((tables.lines(score_columns, rows), epochs, ""), missing, layouts)
+
+    def _resources(self, group: TrialGroup, trials: Iterable[_Lines]) -> _Lines:
+        layouts = defaultdict(list)
+        for cell, qubits in chain.from_iterable(trial.layouts for trial in trials):
+            layouts[cell].append(qubits)
+        missing = 0
+        rows = {}
+        for cell in group.cells:
+            if (seed := group.illustrated_seed(cell)) is None:
+                continue
+            key = group.illustration_key(seed, cell)
+            record = self._store.sound(key)
+            missing += record is None
+            # The number of shots changes no circuit.
+            if record and (cell.scenario, cell.device) not in rows:
+                self._provenance.add(record)
+                used = "; ".join(dict.fromkeys(layouts[cell]))
+                rows[cell.scenario, cell.device] = {
                     **group.columns,
                     **cell.columns,
                     **record.facts,
@@ -200,5 +232,4 @@ def _resources(
                     **({"physical_qubits": used} if used else {}),
                     "record": key,
                 }
-            )
-    return missing
+        return _Lines(("", "", tables.lines(self._columns[2], rows.values())), missing)

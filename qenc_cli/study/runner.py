@@ -1,6 +1,5 @@
 """Running a study: do what the store lacks, and keep the CSV files up to date meanwhile."""
 
-import time
 import warnings
 from os import PathLike
 from typing import Any
@@ -110,14 +109,14 @@ def run_study(config: Config, options: Options) -> Results:
             hardware.connect(workspace, groups)
         workspace.begin("study", **_described(workspace, grid), failures=[])
         stop: RunError | None = None
-        if not is_sealed and export.export(workspace, grid):
+        if not is_sealed and (exporter := export.Exporter(workspace, grid)).export():
             try:
-                _work(workspace, grid, failures)
+                _work(workspace, grid, failures, exporter)
             except RunError as error:
                 stop = error
             finally:
                 workspace.amend("study", failures=failures.listed())
-            export.export(workspace, grid)
+            exporter.export()
         workspace.warn_of_convergence("study")
         results = Results(workspace.folder.path)
     if stop or failures:
@@ -134,26 +133,17 @@ def _what_failed(failures: Failures, stop: RunError | None) -> str:
     return "\n".join([*lines, str(stop)] if stop else lines)
 
 
-def _work(workspace: Workspace, grid: Grid, failures: Failures) -> None:
+def _work(workspace: Workspace, grid: Grid, failures: Failures, exporter: export.Exporter) -> None:
     from qenc_cli.study import hardware
     from qenc_cli.study.scheduler import Scheduler
 
     groups = [group for group in grid.groups if not is_finished(workspace.store, group)]
-    next_export = time.monotonic() + 2
-
-    def export_now_and_then() -> None:
-        nonlocal next_export
-        if (start := time.monotonic()) > next_export:
-            export.export(workspace, grid)
-            # However large the files grow, rewriting them takes a twentieth of the time.
-            next_export = time.monotonic() + max(2, 20 * (time.monotonic() - start))
-
     scheduler = Scheduler(workspace, groups, failures)
-    scheduler.work(export_now_and_then)
+    scheduler.work(exporter.keep_up)
     if any(group.uses_hardware for group in groups):
-        export.export(workspace, grid)
+        exporter.export()
         hardware.run(workspace, groups, failures)
-        scheduler.work(export_now_and_then)
+        scheduler.work(exporter.keep_up)
 
 
 def _cell_facts(cell: Cell) -> dict[str, Any]:

@@ -31,7 +31,8 @@ class _Fits:
             self.cost.group.training_cell.backend(self.cost.devices),
         )
         seconds = self.cost.fit_seconds(len(seeds))
-        return Task(fitting.fit, self.cost.group.setup.table, arguments, seconds, self)
+        setup = self.cost.group.setup
+        return Task(fitting.fit, setup.table, arguments, seconds, self, setup.rows)
 
     def singly(self) -> list["_Fits"]:
         return [replace(self, items=[item]) for item in self.items]
@@ -53,7 +54,8 @@ class _Scores:
         backends = {cell.key: cell.backend(self.cost.devices) for cell in cells}
         arguments = (self.cost.group, fits, self.items, backends)
         seconds = self.cost.seconds([], self.items)
-        return Task(scoring.score, self.cost.group.setup.table, arguments, seconds, self)
+        setup = self.cost.group.setup
+        return Task(scoring.score, setup.table, arguments, seconds, self, setup.rows)
 
     def singly(self) -> list["_Scores"]:
         return [replace(self, items=[item]) for item in self.items]
@@ -74,7 +76,8 @@ class Scheduler:
         self._store = workspace.store
         self._devices = workspace.devices
 
-    def work(self, after_storing: Callable[[], None]) -> None:
+    def work(self, after_storing: Callable[[TrialGroup, set[int]], None]) -> None:
+        """`after_storing` is told of the seeds of a group that have new scores."""
         progress = self._workspace.progress
         plan = []
         for group in self._groups:
@@ -86,12 +89,16 @@ class Scheduler:
                 progress.expect(_Scores.stage, len(due))
         if not plan:
             return
+        by_rows = defaultdict(list)
+        for load in plan:
+            by_rows[load.cost.group.setup.rows].append(load)
+        tasks = {rows: self._tasks(loads) for rows, loads in by_rows.items()}
         with self._workspace.workers(estimate(plan)) as workers:
-            tasks = (batch.task() for batch in self._batches(plan))
             for task, result in workers.finished(tasks):
                 for batch in self._finish(task.about, result):
                     workers.add(batch.task(), urgent=True)
-                after_storing()
+                done = task.about
+                after_storing(done.cost.group, {seed for seed, cell in done.items if cell})
 
     def _unfitted(self, group: TrialGroup) -> list[int]:
         seeds = [] if group.training_cell.scenario.is_hardware else unfitted(self._store, group)
@@ -106,6 +113,9 @@ class Scheduler:
             for seed, cell in due_scores(self._store, group, seeds)
             if not cell.scenario.is_hardware and group.score_key(seed, cell) not in self._failures
         ]
+
+    def _tasks(self, plan: Sequence[Workload]) -> Iterator[Task]:
+        return (batch.task() for batch in self._batches(plan))
 
     def _batches(self, plan: Sequence[Workload]) -> Iterator[_Fits | _Scores]:
         for load in plan:

@@ -5,14 +5,14 @@ Each place has a thread here that takes the next task, so all three share one qu
 
 import threading
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from qenc_cli.engine.machine import set_threads
 from qenc_cli.errors import RunError
+from qenc_cli.workers.backlog import Backlog
 from qenc_cli.workers.cluster import Cluster
 from qenc_cli.workers.forecast import Forecast
 from qenc_cli.workers.process import WorkerProcess
@@ -40,11 +40,11 @@ class Workers:
         self._tell_time_left = tell_time_left
         self._cores = cores
         self._most_workers = most_workers
-        self._waiting: deque[Task] = deque()
+        self._backlog = Backlog()
         self._done: SimpleQueue[tuple[Task, Any]] = SimpleQueue()
         self._wake = threading.Condition()
         self._closing = ExitStack()
-        self._places = self._unfinished = 0
+        self._places = 0
         self._forecast = Forecast()
         self._is_open = True
         self._cluster: Cluster | None = None
@@ -73,16 +73,16 @@ class Workers:
     def add(self, task: Task, urgent: bool = False) -> None:
         self._shared(task.shared)
         with self._wake:
-            (self._waiting.appendleft if urgent else self._waiting.append)(task)
-            self._unfinished += 1
+            self._backlog.add(task, urgent)
             self._wake.notify()
 
-    def finished(self, more: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
-        """Tasks with their results, or a `Failure`. `more` is drawn on only as places come free."""
+    def finished(self, by_topic: Mapping[str, Iterator[Task]]) -> Iterator[tuple[Task, Any]]:
+        """Tasks with their results, or a `Failure`. They are drawn only as places come free."""
+        coming = dict(by_topic)
         while True:
-            while self._unfinished < 2 * self._places + 1 and (task := next(more, None)):
+            for task in self._backlog.wanted(coming, max(1, self._places)):
                 self.add(task)
-            if not self._unfinished:
+            if not self._backlog.unfinished:
                 return
             self._grow()
             self._tell_time_left(self._seconds_left())
@@ -90,13 +90,13 @@ class Workers:
                 task, result = self._done.get(timeout=0.2)
             except Empty:
                 continue
-            self._unfinished -= 1
+            self._backlog.finish(task)
             self._forecast.finish(task.seconds)
             yield task, result
 
     def all(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Any]]:
         """`finished`, for work that is of no use unless all of it succeeds."""
-        for task, result in self.finished(iter(tasks)):
+        for task, result in self.finished({"": iter(tasks)}):
             if isinstance(result, Failure):
                 raise RunError(result.cause)
             yield task, result
@@ -119,7 +119,7 @@ class Workers:
         slowness = max(1.0, (forecast.elapsed - WORTH_A_PROCESS / 2) / max(forecast.done, 0.5))
         if (
             self._places < self._most_workers
-            and (waiting := self._waiting.copy())
+            and (waiting := self._backlog.waiting.copy())
             and forecast.left * slowness > WORTH_A_PROCESS * self._places
         ):
             process = WorkerProcess(self._shared, preload=waiting[0].function.__module__)
@@ -129,10 +129,10 @@ class Workers:
     def _serve(self, run: Callable[[Task], Any]) -> None:
         while True:
             with self._wake:
-                self._wake.wait_for(lambda: self._waiting or not self._is_open)
+                self._wake.wait_for(lambda: self._backlog.waiting or not self._is_open)
                 if not self._is_open:
                     return
-                task = self._waiting.popleft()
+                task = self._backlog.take(run)
             try:
                 result = run(task)
             # A lost worker, or an encoding that cannot be sent to one, fails this task alone.

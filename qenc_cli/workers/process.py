@@ -1,5 +1,6 @@
 """A worker process on this machine."""
 
+import math
 import os
 import signal
 import threading
@@ -7,7 +8,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
 
 from qenc_cli.garbage import collect_less_often
 from qenc_cli.version import __version__
@@ -17,11 +18,10 @@ _shared: dict[str, Any] = {}
 
 
 def _in_worker(task: Task, data: Any) -> Any:
-    """None if the data is not here yet."""
-    start_worker(__version__, task.function.__module__)
+    """`data` comes with the first task that needs it."""
     if data is not None:
         _shared[task.shared] = data
-    return attempt(task, _shared[task.shared]) if task.shared in _shared else None
+    return attempt(task, _shared[task.shared])
 
 
 def _follow(parent: int) -> None:
@@ -37,8 +37,16 @@ def _follow(parent: int) -> None:
             os._exit(1)
 
     collect_less_often()
+    # loky would take the data and the caches for a leak, and start a new process without them.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+def new_process() -> ProcessPoolExecutor:
+    # After Ctrl-C, loky's tracker cleans up, and would report that as a leak.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
 
 
 class WorkerProcess:
@@ -47,23 +55,21 @@ class WorkerProcess:
     def __init__(self, shared: SharedData, preload: str) -> None:
         self._preload = preload
         self._shared = shared
-        # After Ctrl-C, loky's tracker cleans up, and would report that as a leak.
-        os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
         self._start()
 
     def _start(self) -> None:
-        self._process = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
+        self._sent: set[str] = set()
+        self._process = new_process()
         self.ready = self._process.submit(start_worker, __version__, self._preload)
 
     def __call__(self, task: Task) -> Any:
-        task = replace(task, about=None)
+        data = None if task.shared in self._sent else self._shared(task.shared)
         try:
-            # Asked each time, since loky renews a process that has grown, without a word.
-            if (result := self._process.submit(_in_worker, task, None).result()) is None:
-                result = self._process.submit(_in_worker, task, self._shared(task.shared)).result()
+            result = self._process.submit(_in_worker, replace(task, about=None), data).result()
         except BrokenProcessPool:
             self._start()
             raise
+        self._sent.add(task.shared)
         return result
 
     def close(self) -> None:

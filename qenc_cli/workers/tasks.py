@@ -18,7 +18,8 @@ SharedData = Callable[[str], Any]
 class Task:
     """`function(data, *arguments)`, with the data of the key `shared`.
 
-    `seconds` is a guess. `about` is for the caller, and is sent nowhere.
+    `seconds` is a guess. `about` is for the caller, and is sent nowhere. Tasks of one `topic` reuse
+    what a worker has cached for the others.
     """
 
     function: Callable[..., Any]
@@ -26,6 +27,7 @@ class Task:
     arguments: tuple[Any, ...]
     seconds: float
     about: Any = None
+    topic: str = ""
 
 
 @dataclass(frozen=True)

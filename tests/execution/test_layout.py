@@ -200,8 +200,7 @@ def test_new_rules_of_layout_rescore_the_stored_fits_and_lose_no_record(monkeypa
     config = small(scenario=["ideal", "noisy"], device="fake_manila")
     first = qenc_cli.run(config, "study", jobs=1).scores
     written = {path: path.stat().st_mtime_ns for path in Path("study/store").glob("*.npz")}
-    for module in ("plan.trials", "export"):
-        monkeypatch.setattr(f"qenc_cli.study.{module}.PLACEMENT", PLACEMENT + 1)
+    monkeypatch.setattr("qenc_cli.study.plan.trials.PLACEMENT", PLACEMENT + 1)
     second = qenc_cli.run(config, "study", jobs=1).scores
     assert second.trial.equals(first.trial)
     assert (second.record != first.record).equals(first.scenario == "noisy")

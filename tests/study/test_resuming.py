@@ -17,6 +17,7 @@ import qenc_cli
 from qenc_cli import InputError, RunError
 from qenc_cli.config.loading import load
 from qenc_cli.store.records import Store
+from qenc_cli.study.export import Exporter
 from qenc_cli.study.plan.sources import Sources
 from qenc_cli.study.trials import fitting
 
@@ -217,6 +218,21 @@ def test_damaged_records_and_files_are_made_again():
         Path("study/manifest.json").write_text("{")
         results = qenc_cli.run(SMALL, "study")
         assert csvs("study") == before
+    assert results.trial(model="quclassi", seed=0).predict(load_iris().data).shape == (150,)
+
+
+def test_a_record_that_goes_missing_during_a_run_is_made_again_by_the_next(monkeypatch):
+    keep_up = Exporter.keep_up
+
+    def keep_up_then_lose(exporter, group, seeds):
+        keep_up(exporter, group, seeds)
+        for seed in seeds & {0}:
+            Store(Path("study/store")).remove(group.fit_key(seed))
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Exporter, "keep_up", keep_up_then_lose)
+        qenc_cli.run(SMALL, "study")
+    results = qenc_cli.run(SMALL, "study")
     assert results.trial(model="quclassi", seed=0).predict(load_iris().data).shape == (150,)
 
 
