@@ -23,6 +23,11 @@ def seed_of(rng: np.random.Generator) -> int:
     return entropy if isinstance(entropy, int) else int(entropy[0])
 
 
+def class_by_class(array: Array) -> Array:
+    """With the last axis first, in memory too: NumPy is slow to reduce a short, contiguous axis."""
+    return np.ascontiguousarray(array.transpose(-1, *range(array.ndim - 1)))
+
+
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     """For keeping one dictionary of arrays inside another."""
     return {prefix + name: array for name, array in arrays.items()}

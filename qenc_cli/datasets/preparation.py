@@ -85,21 +85,23 @@ def _columns(fitted: Arrays, x: Array) -> Array:
 
 
 def _projected(fitted: Arrays, x: Array) -> Array:
-    blocks = []
+    width = fitted["components"].shape[1] if "components" in fitted else None
+    features = np.empty((len(x), width or _columns(fitted, x[:1]).shape[1]))
     for start in range(0, len(x), _BLOCK):
-        values = _columns(fitted, x[start : start + _BLOCK])
-        if "components" in fitted:
-            values = values @ fitted["components"] - fitted["offset"]
+        rows = slice(start, start + _BLOCK)
+        values = _columns(fitted, x[rows])
+        if width:
+            features[rows] = values @ fitted["components"] - fitted["offset"]
         else:
-            values /= fitted["unit"]
-        blocks.append(values)
-    return np.concatenate(blocks)
+            np.divide(values, fitted["unit"], out=features[rows])
+    return features
 
 
 def transform(fitted: Arrays, x: Array) -> Array:
     features = _projected(fitted, x)
-    features -= fitted["low"]
-    features /= fitted["span"]
+    if fitted["low"].any() or (fitted["span"] != 1).any():
+        features -= fitted["low"]
+        features /= fitted["span"]
     return features.clip(0, 1, out=features) if fitted["clip"] else features
 
 

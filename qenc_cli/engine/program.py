@@ -44,7 +44,8 @@ def require_real(values: ArrayLike, name: str) -> None:
 
 def real_array(values: ArrayLike, name: str) -> Array:
     """`values` as floats; `name` is what an error calls them."""
-    require_real(values, name)
+    if not (isinstance(values, np.ndarray) and values.dtype == float):
+        require_real(values, name)
     return np.asarray(values, float)
 
 

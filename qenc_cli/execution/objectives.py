@@ -43,11 +43,11 @@ class Adjoint:
         for batch in chunks(rows.shape[1], self._row_bytes, 1 << 23):
             for some in chunks(len(rows), self._row_bytes * (batch.stop - batch.start), 1 << 21):
                 chosen = rows[some, batch]
-                values = self._values[chosen]
+                values = self._values.take(chosen, axis=0)
                 if self._states is not None:
-                    states = self._states[chosen]
+                    states = self._states.take(chosen, axis=0)
                 else:
-                    flat = self._solver.encoded(self._values[chosen.ravel()])
+                    flat = self._solver.encoded(values.reshape(chosen.size, values.shape[2]))
                     states = flat.reshape(*chosen.shape, flat.shape[1])
                 yield some, batch, (values, self._targets[chosen], states)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from qenc_cli.arrays import Array, Arrays
+from qenc_cli.arrays import Array, Arrays, class_by_class
 
 _TINY = np.finfo(float).eps
 
@@ -51,17 +51,20 @@ def first_within_error(
 
 
 def basic(y: Array, predicted: Array, probabilities: Array) -> Arrays:
-    logs = np.log(probabilities.clip(_TINY, 1 - _TINY))
+    by_class = class_by_class(probabilities)
+    logs = by_class.clip(_TINY, 1 - _TINY)
+    np.log(logs, out=logs)
+    is_label = np.equal.outer(np.arange(len(logs)), y).astype(float)
     return {
-        "accuracy": (predicted == y).mean(axis=-1),
-        "loss": -logs[..., np.arange(len(y)), y].mean(axis=-1),
-        "entropy": -(probabilities * logs).sum(axis=-1).mean(axis=-1),
+        "accuracy": np.count_nonzero(predicted == y, axis=-1) / len(y),
+        "loss": -np.einsum("c...r,cr->...", logs, is_label) / len(y),
+        "entropy": -np.einsum("c...r,c...r->...", logs, by_class) / len(y),
     }
 
 
 def _auc(positive: Array, scores: Array) -> float:
     others = np.sort(scores[~positive])
-    of_positives = scores[positive]
+    of_positives = np.sort(scores[positive])
     beaten = np.searchsorted(others, of_positives, "left") + np.searchsorted(
         others, of_positives, "right"
     )

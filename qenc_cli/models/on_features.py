@@ -16,6 +16,9 @@ from qenc_cli.execution.questions import Bloch, Request
 from qenc_cli.models.base import SECONDS_A_CALL, Decision, Model, S, TrainingSet, measure
 from qenc_cli.models.tasks import Folds, LearningTask
 
+_BLOCK_NUMBERS = 1 << 16
+_LEAST_BLOCK_ROWS = 256
+
 
 class Examples(NamedTuple):
     X: Array
@@ -108,8 +111,14 @@ def by_votes(votes: Array) -> Decision:
 
 def squared_distances(a: Array, b: Array) -> Array:
     centre = b.mean(axis=0)
-    a = a - centre
     b = b - centre
-    distances = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1)
-    distances -= a @ (2 * b).T
+    b_squares = (b * b).sum(axis=1)
+    b *= 2
+    distances = np.empty((len(a), len(b)))
+    # In blocks that stay in the processor's cache, but are large enough for BLAS.
+    for rows in chunks(len(a), 1, max(_LEAST_BLOCK_ROWS, _BLOCK_NUMBERS // max(b.shape))):
+        block = a[rows] - centre
+        products = block @ b.T
+        np.add(np.square(block, out=block).sum(axis=1)[:, None], b_squares, out=distances[rows])
+        distances[rows] -= products
     return distances.clip(0, out=distances)

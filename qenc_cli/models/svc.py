@@ -1,6 +1,7 @@
 """scikit-learn's SVM, kept as plain arrays: storing one then needs no pickle."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import combinations, pairwise
 from math import isqrt
 from typing import Any
@@ -57,7 +58,7 @@ def fit(
     if not calibrate or folds < 2:
         return machine | {"sharpness": np.array(1.0)}
     scores = np.empty((len(y), y.max() + 1))
-    for kept, left_out in StratifiedKFold(folds).split(y, y):
+    for kept, left_out in _calibration_folds(y.astype(np.int64).tobytes(), folds):
         inner = data[kept] if gamma else data[np.ix_(kept, kept)]
         part = _solve(inner, y[kept], sample_weight[kept], c, gamma)
         del inner
@@ -73,6 +74,13 @@ def fit(
     # `_libsvm` are scikit-learn's internals, so pyproject.toml bounds its version.
     calibrator = _TemperatureScaling().fit(scores, y, sample_weight)
     return machine | {"sharpness": np.array(float(calibrator.beta_))}
+
+
+@lru_cache(64)
+def _calibration_folds(labels: bytes, count: int) -> list[tuple[Array, Array]]:
+    """Kept, since every encoding has the same labels."""
+    y = np.frombuffer(labels, np.int64)
+    return list(StratifiedKFold(count).split(y, y))
 
 
 def _left_out_scores(machine: Arrays, kernel: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from qenc_cli.arrays import Array, Arrays
+from qenc_cli.arrays import Array, Arrays, class_by_class
 from qenc_cli.config.data import Data
 from qenc_cli.config.models import Training
 from qenc_cli.datasets import grouping, splits
@@ -182,10 +182,12 @@ class Classification(LearningTask):
 
     def predict(self, scores: Array, rng: np.random.Generator) -> Array:
         """The class of highest score; a tie favours none."""
-        tied = scores >= scores.max(axis=-1, keepdims=True) - 1e-12
-        if tied.sum() == tied[..., 0].size:
-            return tied.argmax(axis=-1)
-        return (tied * (1 + rng.random(scores.shape))).argmax(axis=-1)
+        by_class = class_by_class(scores)
+        tied = by_class >= by_class.max(axis=0) - 1e-12
+        if np.count_nonzero(tied) == tied[0].size:
+            # Quicker than `argmax`, which takes the rows one by one.
+            return np.einsum("c...,c->...", tied, np.arange(len(tied)))
+        return (np.moveaxis(tied, 0, -1) * (1 + rng.random(scores.shape))).argmax(axis=-1)
 
     def labels(self, y: Array) -> Array:
         return np.array(self.classes)[y]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qenc_cli.arrays import Array, Arrays, stream
+from qenc_cli.arrays import Array, Arrays, class_by_class, stream
 from qenc_cli.encodings.base import Encoding
 from qenc_cli.engine.machine import chunks
 from qenc_cli.execution.backends.base import Backend
@@ -145,17 +145,16 @@ class TrainedModel(Refitted[S]):
 
     def _shares(self, answer: Array, shots: int | None) -> Decision:
         """From what was measured for each class, on the last axis."""
-        measured = answer.clip(0)
+        measured = class_by_class(answer).clip(0)
+        # Scaled, so that tiny fidelities of wide circuits are not taken for a tie.
+        scores = measured / np.maximum(measured.max(axis=0), 1e-9)
         # An estimate of zero means "too small to see", and must not cost an infinite loss. This
         # lifts it to the resolution, keeps the order, and leaves well-measured values alone.
         floor = self.resolution(shots) or 1e-15
         is_small = measured < 50 * floor
-        lifted = measured.copy(order="K")
-        lifted[is_small] += floor * np.exp(-measured[is_small] / floor)
-        probabilities = lifted / lifted.sum(axis=-1, keepdims=True)
-        # Scaled, so that tiny fidelities of wide circuits are not taken for a tie.
-        scores = measured / np.maximum(measured.max(axis=-1, keepdims=True), 1e-9)
-        return scores, probabilities
+        measured[is_small] += floor * np.exp(-measured[is_small] / floor)
+        measured /= measured.sum(axis=0)
+        return np.moveaxis(scores, 0, -1), np.moveaxis(measured, 0, -1)
 
     def by_epoch(self, fit: Arrays, X: Array) -> Iterator[Decision]:
         history = fit["history"]
@@ -169,9 +168,7 @@ class TrainedModel(Refitted[S]):
         for epochs in chunks(len(history), 8 * len(X) * classes, 8 * _EPOCH_NUMBERS):
             weights = history[epochs].reshape(-1, self.n_weights)
             answer = IDEAL.run([Request(self.question, values, weights)])[0]
-            # Class by class in memory, as NumPy is slow to reduce a short, contiguous axis.
-            by_class = answer.reshape(len(X), -1, classes).T.copy()
-            yield self._shares(by_class.transpose(1, 2, 0), None)
+            yield self._shares(answer.reshape(len(X), -1, classes).swapaxes(0, 1), None)
 
     def training_circuits(self, n_train: int) -> tuple[int, int]:
         is_spsa = self.training.optimizer == "spsa"

@@ -21,19 +21,29 @@ class Learner:
     index: int
 
 
-def _batches(
-    learners: Sequence[Learner], orders: Sequence[Array], sizes: Sequence[int]
-) -> Iterator[tuple[Array, Array]]:
+class _Batches:
     """Rows and shares of the loss. Smaller and fewer batches are padded with shares of zero."""
-    steps = max(-(-len(order) // size) for order, size in zip(orders, sizes, strict=True))
-    rows = np.zeros((steps, len(learners), max(sizes)), int)
-    shares = np.zeros(rows.shape)
-    for index, (learner, order, size) in enumerate(zip(learners, orders, sizes, strict=True)):
-        step, place = np.divmod(np.arange(len(order)), size)
-        rows[step, index, place] = learner.rows[order]
+
+    def __init__(self, learners: Sequence[Learner], sizes: Sequence[int]) -> None:
+        counts = [len(learner.rows) for learner in learners]
+        owner = np.repeat(np.arange(len(learners)), counts)
+        size = np.take(sizes, owner)
+        self._first = (np.cumsum(counts) - counts)[owner]
+        step, place = np.divmod(np.arange(len(owner)) - self._first, size)
+        self._shape = (step.max() + 1, len(learners), max(sizes))
+        self._places = np.ravel_multi_index((step, owner, place), self._shape)
+        self._rows = np.concatenate([learner.rows for learner in learners])
         # By the full size, so that a short last batch does not give its rows more say.
-        shares[step, index, place] = learner.sample_weight[order] / size
-    return zip(rows, shares, strict=True)
+        self._shares = np.concatenate([learner.sample_weight for learner in learners]) / size
+
+    def __call__(self, orders: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
+        """Of one epoch, in which each learner takes its rows in its order."""
+        order = self._first + np.concatenate(orders)
+        rows = np.zeros(self._shape, int)
+        shares = np.zeros(self._shape)
+        rows.put(self._places, self._rows[order])
+        shares.put(self._places, self._shares[order])
+        return zip(rows, shares, strict=True)
 
 
 def random_angles(learners: Sequence[Learner], count: int) -> Array:
@@ -60,8 +70,8 @@ def train(
     orders = [np.arange(len(learner.rows)) for learner in learners]
     counts = [len(learner.rows) for learner in learners]
     if settings.optimizer == "cobyla":
-        return optimizers.cobyla(loss, history, *next(_batches(learners, orders, counts)))
-    sizes = sizes or [settings.batch(count) for count in counts]
+        return optimizers.cobyla(loss, history, *next(_Batches(learners, counts)(orders)))
+    batches = _Batches(learners, sizes or [settings.batch(count) for count in counts])
     streams = [stream(learner.seed, "optimizer", learner.index) for learner in learners]
     optimizer = optimizers.OPTIMIZERS[settings.optimizer](loss, settings.learning_rate, streams)
     current = history[0].copy()
@@ -73,7 +83,7 @@ def train(
             orders = [
                 rng.permutation(len(order)) for rng, order in zip(shuffles, orders, strict=True)
             ]
-        for rows, shares in _batches(learners, orders, sizes):
+        for rows, shares in batches(orders):
             current = optimizer.step(current, rows, shares, epoch)
         history[epoch] = current
     return history

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,11 @@ class _TrainingData:
         return [(self.training_set(seed, candidate, fold[0]), [fold]) for fold in folds]
 
 
+@lru_cache(1)
+def _written_schema(table: Table) -> dict[str, Any]:
+    return table.schema.to_json()
+
+
 def fit(
     table: Table, group: TrialGroup, seeds: Sequence[int], backend: Backend
 ) -> dict[str, Record]:
@@ -79,7 +84,7 @@ def fit(
         train = data.training_set(seed, choice.candidate)
         alike[group.recipe.changed(choice.candidate), train.X.shape[1]].append(train)
     records = {}
-    schema = table.schema.to_json()
+    schema = _written_schema(table)
     for (recipe, width), training_sets in alike.items():
         model = build_model(recipe, width, task)
         for train, arrays in zip(training_sets, model.fit(training_sets, backend), strict=True):

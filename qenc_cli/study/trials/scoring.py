@@ -51,9 +51,11 @@ class SplitScorer:
         self._model = model_of(group.recipe, fit)
         self._fit = fit.arrays
         prepared = group.setup_of(fit).prepared(table, seed)
-        # Every seed gets the same sample of a fixed set of rows.
-        rng = stream(0 if group.setup.summary.fixed_test else seed, "samples", split)
-        chosen = self._model.task.subsample(prepared.y[split], samples, rng, least=1)
+        chosen: Array | slice = slice(None)
+        if samples:
+            # Every seed gets the same sample of a fixed set of rows.
+            rng = stream(0 if group.setup.summary.fixed_test else seed, "samples", split)
+            chosen = self._model.task.subsample(prepared.y[split], samples, rng, least=1)
         self._rows = prepared.rows[split][chosen]
         self._groups = None if table.groups is None else table.groups[self._rows]
         self._X = prepared.x[split][chosen]
