@@ -1,7 +1,7 @@
 """One setting of the data, with its scores read from the store as they are needed."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import pandas as pd
 
@@ -25,11 +25,12 @@ class Context:
         self.design = Design(study.metric == "balanced_accuracy", self.data["fixed_test"])
         self._positions = self.rows.groupby(["contender", "cell", "split"], sort=False).indices
         self._read = read
+        self.scores = cache(self._scores)
 
     def has(self, contender: str, cell: str, split: str) -> bool:
         return (contender, cell, split) in self._positions
 
-    def scores(self, contender: str, cell: str, split: str) -> pd.DataFrame:
+    def _scores(self, contender: str, cell: str, split: str) -> pd.DataFrame:
         """A line for each seed."""
         return self.rows.iloc[self._positions[contender, cell, split]]
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from qenc_cli.arrays import Array
 from qenc_cli.statistics.results import Design, RowResults
-from qenc_cli.statistics.weights import Weights, renumbered, weigh
+from qenc_cli.statistics.weights import Weights, weigh
 
-# Residuals are formed about this many at a time, which bounds the memory.
-_CHUNK = 2**21
+# Totals are copied this many at a time, which bounds the memory.
+_BLOCK = 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,60 +42,60 @@ class Moments:
         return np.minimum(freedom, self.weights.freedom)
 
 
-def _sums(codes: Array, values: Array, size: int = 0) -> Array:
-    """Add up each side's `values` by their code: from (sides, entries) to (sides, size)."""
-    return np.array([np.bincount(codes, side, size) for side in values])
+class _Totals(NamedTuple):
+    """One side's mean, and its weighted residuals added up by seed, by group and by both."""
+
+    mean: float
+    by_seed: Array
+    by_group: Array
+    by_cell: Array
 
 
-def _gram(codes: Array, residuals: Array) -> Array:
-    """The covariance of the sums of `residuals`, if entries with different codes are unrelated."""
-    totals = _sums(codes - codes.min(), residuals)
-    return totals @ totals.T
+# Each question of a verdict needs the totals of the same sides, mostly on all of their entries.
+_whole_totals: WeakKeyDictionary[RowResults, tuple[object, _Totals]] = WeakKeyDictionary()
 
 
-def _parts(group: Array, sides: int) -> list[Array | slice]:
-    """The entries in parts that keep each group whole."""
-    chunks = 1 + len(group) * sides // _CHUNK
-    if chunks == 1:
-        return [slice(None)]
-    chunk_of = group * chunks // (group.max() + 1)
-    return [np.flatnonzero(chunk_of == chunk) for chunk in np.unique(chunk_of)]
+def _totals(terms: Array, weights: Weights, fixed_test: bool) -> _Totals:
+    stratum_means = np.bincount(weights.stratum, terms) / np.bincount(weights.stratum)
+    residuals = (terms - stratum_means[weights.stratum]) * weights.weight
+    by_seed = np.bincount(weights.seed, residuals)
+    residuals *= weights.unshrinking
+    # Seeds that score different rows differ by those rows too, which is counted already.
+    by_cell = np.zeros(1) if fixed_test else np.bincount(weights.cell, residuals)
+    return _Totals(stratum_means.mean(), by_seed, np.bincount(weights.group, residuals), by_cell)
+
+
+def _totals_of(side: RowResults, index: Array, weights: Weights, fixed_test: bool) -> _Totals:
+    if not side.is_whole(index):
+        return _totals(side.terms(index), weights, fixed_test)
+    if side not in _whole_totals or _whole_totals[side][0] != (weights, fixed_test):
+        _whole_totals[side] = (weights, fixed_test), _totals(side.terms(index), weights, fixed_test)
+    return _whole_totals[side][1]
+
+
+def _gram(totals: Sequence[Array]) -> Array:
+    """The covariance of the sides' sums, if the entries of different totals are unrelated."""
+    gram = np.zeros((len(totals), len(totals)))
+    for start in range(0, len(totals[0]), _BLOCK):
+        block = np.array([side[start : start + _BLOCK] for side in totals])
+        gram += block @ block.T
+    return gram
 
 
 def moments(sides: Sequence[RowResults], indices: Sequence[Array], design: Design) -> Moments:
     """Each side's score on its entries in `indices`, which all name the same (seed, row) pairs."""
     aligned = list(zip(sides, indices, strict=True))
     weights = weigh(*min(aligned, key=lambda pair: pair[0].any_seed), design.balanced)
-    sizes = np.bincount(weights.stratum)
-    terms = [side.terms(index) for side, index in aligned]
-    totals = [np.bincount(weights.stratum, side) for side in terms]
-    stratum_means = np.array(totals) / sizes
-    # A heavy group pulls the mean towards itself, and so hides part of its residual.
-    unshrink = 1 / np.sqrt((1 - weights.leverage).clip(min=1e-9))
-
-    by_group = np.zeros((len(sides), len(sides)))
-    by_cell = np.zeros_like(by_group)
-    seed_totals = np.zeros((len(sides), weights.seeds))
-    for part in _parts(weights.group, len(sides)):
-        residuals = np.array([side[part] for side in terms], float)
-        residuals -= stratum_means.take(weights.stratum[part], axis=1)
-        residuals *= weights.weight[part]
-        seed_totals += _sums(weights.seed[part], residuals, weights.seeds)
-        residuals *= unshrink[part]
-        by_group += _gram(weights.group[part], residuals)
-        # Seeds that score different rows differ by those rows too, which is counted already.
-        if not design.fixed_test:
-            cell = renumbered(weights.group[part] * weights.seeds + weights.seed[part])
-            by_cell += _gram(cell, residuals)
-
-    by_seed = seed_totals @ seed_totals.T * weights.seeds / max(1, weights.seeds - 1)
+    totals = [_totals_of(side, index, weights, design.fixed_test) for side, index in aligned]
+    means, by_seeds, by_groups, by_cells = zip(*totals, strict=True)
+    by_seed = _gram(by_seeds) * weights.seeds / max(1, weights.seeds - 1)
     # Where rows also train, row i sways row j's result as j sways i's. That covariance cannot be
     # seen in the results, but between pairs of rows it is at most the variance that can.
     inflation = 1.0 if design.fixed_test else 2.0
     return Moments(
-        mean=stratum_means.mean(axis=1),
-        row_covariance=inflation * by_group,
-        seed_covariance=by_seed - by_cell,
+        mean=np.array(means),
+        row_covariance=inflation * _gram(by_groups),
+        seed_covariance=by_seed - _gram(by_cells),
         inflation=inflation,
         weights=weights,
     )

@@ -62,11 +62,12 @@ class RowResults:
             )
         if self.any_seed and np.ptp(self.seed):
             raise InputError("Results that stand for any seed must have one seed, not several.")
-        if (np.diff(self.keys) < 0).any():
+        if (steps := np.diff(self.keys)).min(initial=0) < 0:
             order = np.argsort(self.keys)
             for name in names:
                 object.__setattr__(self, name, getattr(self, name)[order])
-        if not np.diff(self.keys).all():
+            steps = np.diff(self.keys)
+        if not steps.all():
             raise InputError("A seed must score a row once, but one scores a row twice.")
 
     @property
@@ -97,6 +98,10 @@ class RowResults:
         classes, counts = np.unique(self.label, return_counts=True)
         return replace(self, value=self.label == classes[counts.argmax()])
 
+    def is_whole(self, index: Array) -> bool:
+        """Whether `index` names all entries, in their order."""
+        return len(index) == len(self.row) and bool((index[1:] > index[:-1]).all())
+
     @property
     def keys(self) -> Array:
         """Each entry's seed and row as one number, of shape (entries,)."""
@@ -106,6 +111,12 @@ class RowResults:
     def layout(self) -> tuple[bytes, bool]:
         """Equal for results that have the same entries."""
         return hashlib.sha256(self.keys.tobytes()).digest(), self.any_seed
+
+    @cached_property
+    def sample(self) -> tuple[object, ...]:
+        """Equal for results that have the same entries, with the same labels and groups."""
+        known = [self.label] if self.group is None else [self.label, self.group]
+        return self.layout, *(hashlib.sha256(array.tobytes()).digest() for array in known)
 
 
 def by_layout(field: Sequence[RowResults]) -> list[list[int]]:

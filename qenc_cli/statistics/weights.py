@@ -1,7 +1,8 @@
 """What each entry weighs in a score, and how much independent evidence the entries hold."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -28,6 +29,20 @@ class Weights:
     rows: int
     seeds: int
 
+    @cached_property
+    def unshrinking(self) -> Array:
+        """A heavy group pulls the mean towards itself, and so hides part of its residual."""
+        return 1 / np.sqrt((1 - self.leverage).clip(min=1e-9))
+
+    @cached_property
+    def cell(self) -> Array:
+        """Each entry's group and seed, as one number."""
+        return renumbered(self.group * self.seeds + self.seed)
+
+
+# All contenders of a verdict are scored on the same entries, and so share their weights.
+_of_samples: WeakValueDictionary[object, Weights] = WeakValueDictionary()
+
 
 def renumbered(values: Array) -> Array:
     """Each value's rank among the distinct values."""
@@ -44,14 +59,12 @@ def _totals(codes: Array, weight: Array) -> Array:
 
 def weigh(results: RowResults, index: Array, balanced: bool) -> Weights:
     """The weights of the entries at `index`, of shape (entries,). They sum to 1."""
-    is_whole = len(index) == len(results.row) and bool((np.diff(index) == 1).all())
-    return _weigh_all(results, balanced) if is_whole else _weigh(results, index, balanced)
-
-
-@lru_cache(8)
-def _weigh_all(results: RowResults, balanced: bool) -> Weights:
-    """Kept, since each question of a verdict weighs the same entries."""
-    return _weigh(results, np.arange(len(results.row)), balanced)
+    if not results.is_whole(index):
+        return _weigh(results, index, balanced)
+    key = (results.sample, balanced)
+    if (weights := _of_samples.get(key)) is None:
+        weights = _of_samples[key] = _weigh(results, index, balanced)
+    return weights
 
 
 def _weigh(results: RowResults, index: Array, balanced: bool) -> Weights:

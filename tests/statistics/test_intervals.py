@@ -9,7 +9,7 @@ from scipy.linalg import hadamard
 from sklearn.metrics import balanced_accuracy_score
 
 from qenc_cli.errors import InputError
-from qenc_cli.statistics import Design, RowResults, difference, differences, moments, score
+from qenc_cli.statistics import Design, RowResults, difference, differences, score
 from qenc_cli.statistics.max_t import max_t
 
 FIXED = Design(balanced=False, fixed_test=True)
@@ -132,12 +132,15 @@ def test_max_t_is_dunnetts_test_for_independent_rivals():
     assert test.p(0, 0) == pytest.approx(expected.pvalue[0], abs=0.01)
 
 
-def test_working_in_chunks_changes_nothing(monkeypatch):
+def test_what_was_asked_before_changes_no_answer():
     values = np.random.default_rng(0).random((2, 3, 90))
-    sides = [results(side, group=np.arange(90) % 11) for side in values]
-    whole = difference(*sides, RESAMPLED)
-    monkeypatch.setattr(moments, "_CHUNK", 100)
-    assert difference(*sides, RESAMPLED).interval == pytest.approx(whole.interval)
+
+    def sides():
+        return [results(side, group=np.arange(90) % 11) for side in values]
+
+    used = sides()
+    for design in (FIXED, RESAMPLED, Design(balanced=True, fixed_test=False)):
+        assert difference(*used, design) == difference(*sides(), design)
 
 
 @pytest.mark.parametrize(
