@@ -6,7 +6,6 @@
 from functools import cache
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -22,7 +21,7 @@ from qenc_cli.execution.observables import PauliZ
 from qenc_cli.execution.questions import Experiment, Overlap, Request
 from qenc_cli.execution.scheduling import schedule_on
 from qenc_cli.execution.standalone import backend_for
-from qenc_cli.report.plots import style
+from qenc_cli.report.plots import saving, style
 
 MEASURED = Path(__file__).resolve().parent / "measured"
 FIGURE = MEASURED.parents[1] / "docs/validation.png"
@@ -195,7 +194,7 @@ def print_ramsey(rows):
 
 
 def draw(overlap_rows, ramsey_rows):
-    with matplotlib.rc_context(style.SETTINGS):
+    with saving.styled():
         figure = Figure((style.WIDTH, 4.6), layout="constrained")
         axes = figure.subplots(2, 3, sharey=True)
         blue, orange = style.COLOURS[:2]

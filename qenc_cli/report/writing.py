@@ -1,23 +1,19 @@
 """`qenc report`: find the studies, and write each one's report from what is stored."""
 
-import io
 import json
-import warnings
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import matplotlib
+from joblib import cpu_count
 
 from qenc_cli.compare.answer import answer_from
 from qenc_cli.compare.comparison import Comparison, comparisons_of
 from qenc_cli.compare.study import Study
 from qenc_cli.errors import InputError
 from qenc_cli.report import formats, recommendation
-from qenc_cli.report.document import Document, Figure, Section, Table
+from qenc_cli.report.document import Document, Section, Table
 from qenc_cli.report.findings import Findings
-from qenc_cli.report.plots.lettering import Lettering
-from qenc_cli.report.plots.style import SETTINGS
+from qenc_cli.report.gallery import Gallery
 from qenc_cli.report.sections import (
     analysis,
     answer,
@@ -53,7 +49,8 @@ _DETAILS = (
     circuits,
     method,
 )
-_DPI = 200
+# Is told of each section as it is made, and returns it as it is to stand.
+_Editor = Callable[[Section], Section]
 
 
 def studies(directory: Path) -> list[Path]:
@@ -67,14 +64,18 @@ def studies(directory: Path) -> list[Path]:
     return folders
 
 
-def _sections(results: Results, part: str, comparisons: list[Comparison]) -> list[Section]:
+def _sections(
+    results: Results, part: str, comparisons: list[Comparison], edit: _Editor
+) -> list[Section]:
     if part != "study":
-        return [(search if part == "search" else analysis).section(results)]
+        return [edit((search if part == "search" else analysis).section(results))]
     if not comparisons:
         return [Section("Answer", list(recommendation.state(Study(results))), is_answer=True)]
     findings = Findings(comparisons[0].study, comparisons)
+    # These come first, so that their figures are saved while the other settings are ranked.
+    details = [edit(module.section(findings)) for module in _DETAILS]
     opening = [answer.section(findings), settings.section(findings), scores.section(findings.study)]
-    return [*opening, *(details.section(findings) for details in _DETAILS)]
+    return [*map(edit, opening), *details]
 
 
 def _comparisons(results: Results, setting: str | None = None) -> list[Comparison]:
@@ -85,14 +86,18 @@ def _comparisons(results: Results, setting: str | None = None) -> list[Compariso
     return []
 
 
-def compose(results: Results, comparisons: list[Comparison] | None = None) -> Document:
-    """The report's contents. No figure is drawn yet."""
+def compose(
+    results: Results,
+    comparisons: list[Comparison] | None = None,
+    edit: _Editor = lambda section: section,
+) -> Document:
+    """The report's contents. Unless `edit` does so, no figure is drawn."""
     comparisons = comparisons or _comparisons(results)
     parts = [part for part in _PARTS if part in results.manifest]
     facts = results.manifest[parts[0]]
     document = Document(facts["title"])
     for part in parts:
-        for section in _sections(results, part, comparisons):
+        for section in _sections(results, part, comparisons, edit):
             document.add(section)
         if results.manifest[part]["features"] != facts["features"]:
             note = f"This is from another config, {part}.yaml, with other data or preparation."
@@ -102,48 +107,22 @@ def compose(results: Results, comparisons: list[Comparison] | None = None) -> Do
     return document
 
 
-def _rendered(canvas: Any) -> tuple[dict[str, bytes], float]:
-    files = {}
-    is_laid_out = canvas.get_layout_engine() is not None
-    for kind, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
-        buffer = io.BytesIO()
-        canvas.savefig(
-            buffer,
-            format=kind,
-            dpi=_DPI,
-            metadata=metadata,
-            bbox_inches=None if is_laid_out else "tight",
-        )
-        files[kind] = buffer.getvalue()
-        # The layout is settled, and working it out is half the time of drawing.
-        canvas.set_layout_engine(None)
-    return files, int.from_bytes(files["png"][16:20]) / _DPI
-
-
-def write(results: Results, setting: str | None = None) -> Document:
+def write(results: Results, setting: str | None = None, jobs: int | None = None) -> Document:
     """Write `report/` and, for a study with scores, `answer.json`.
 
     `setting` names the setting of the data that leads the report, by default the first.
     """
-    comparisons = _comparisons(results, setting)
-    document = compose(results, comparisons)
-    images = {}
-    files: dict[str, str | bytes] = {}
-    lettering = Lettering()
-    with (
-        matplotlib.rc_context(SETTINGS),
-        warnings.catch_warnings(action="ignore", category=UserWarning),
-    ):
-        for section in document.sections:
-            for index, figure in enumerate(section.blocks):
-                if not isinstance(figure, Figure):
-                    continue
-                canvas = figure.draw()
-                key = lettering.mend(canvas)
-                section.blocks[index] = replace(figure, caption=figure.caption + key)
-                rendered, inches = _rendered(canvas)
-                images[figure.name] = rendered["png"], inches
-                files |= {f"figures/{figure.name}.{kind}": data for kind, data in rendered.items()}
+    with Gallery(jobs or cpu_count()) as gallery:
+        comparisons = _comparisons(results, setting)
+        document = compose(results, comparisons, gallery.add)
+        for_programs = comparisons and answer_from(comparisons)
+        figures = gallery.finish()
+    images = {name: (saved.files["png"], saved.inches_wide) for name, saved in figures.items()}
+    files: dict[str, str | bytes] = {
+        f"figures/{name}.{suffix}": contents
+        for name, saved in figures.items()
+        for suffix, contents in saved.files.items()
+    }
     is_current = results.is_current()
     if document.sections and not is_current:
         note = "This report is out of date: the folder's results have changed since they were read."
@@ -158,8 +137,8 @@ def write(results: Results, setting: str | None = None) -> Document:
     texts["index.html"] = formats.html(document, images, f"Computed with {versions}.")
     named = {f"report/{name}": contents for name, contents in (files | texts).items()}
     # A program could not tell that an answer is out of date, as a reader of the page is told.
-    if comparisons and is_current:
-        named[ANSWER] = json.dumps(answer_from(comparisons), indent=1, ensure_ascii=False) + "\n"
+    if for_programs and is_current:
+        named[ANSWER] = json.dumps(for_programs, indent=1, ensure_ascii=False) + "\n"
     results.folder.require_free(*named)
     for name, contents in named.items():
         results.folder.write(name, contents)

@@ -12,8 +12,9 @@ from sklearn.datasets import load_iris
 
 import qenc_cli
 from qenc_cli.compare.answer import answer_of
-from qenc_cli.report import formats, writing
+from qenc_cli.report import formats, gallery, writing
 from qenc_cli.report.document import Figure, Table
+from qenc_cli.report.plots.saving import Saved
 
 HOSTILE = ["=cmd()|x", "<script>alert(1)</script>", r"50% $\frac{ & _b# é猫"]
 QUICK = {
@@ -144,7 +145,7 @@ def test_swept_settings_are_never_pooled_and_get_their_plots():
 
 
 def test_the_reader_chooses_which_of_many_settings_is_detailed(monkeypatch):
-    monkeypatch.setattr(writing, "_rendered", lambda _: ({"png": b""}, 1.0))
+    monkeypatch.setattr(gallery, "save", lambda _: Saved({"png": b""}, 1.0))
     results = qenc_cli.run(QUICK | {"pca": [1, 2, 3, 4], "encoding": "rotation"}, "study", jobs=1)
     assert "--setting pca=2" in formats.markdown(writing.compose(results))
     document = writing.write(results, "pca = 3")

@@ -29,20 +29,6 @@ COLOURS = (
 MARKERS = "os^Dv<>PXph*d"
 DASHES = ("-", "--", ":", "-.")
 GREY = "#666666"
-SETTINGS = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "grid.color": "#E4E4E4",
-    "legend.frameon": False,
-    "lines.markersize": 4,
-    "lines.linewidth": 1.4,
-    "pdf.fonttype": 42,
-    # A dollar sign in a label is a dollar sign.
-    "text.parse_math": False,
-}
 _LOWEST_SHOWN = -0.5
 WIDTH = 7.2
 # For the opening figure, which stands beside the answer and must be legible on a phone.
