@@ -1,5 +1,6 @@
 """The process: exit statuses, messages instead of tracebacks, and a Ctrl-C that acts at once."""
 
+import gc
 import os
 import sys
 import threading
@@ -62,7 +63,10 @@ def main() -> None:
     try:
         while True:
             with suppress(Empty):
-                sys.exit(status.get(timeout=0.2))
+                code = status.get(timeout=0.2)
+                # Or Python would search all of its objects for cycles, only to free them.
+                gc.freeze()
+                sys.exit(code)
     except KeyboardInterrupt:
         note = "\nStopped. Finished work is kept, and the same command resumes.\n"
         with suppress(OSError):

@@ -4,7 +4,7 @@ A *context* is a data set with its preparation. A *contender* is an encoding (`e
 options) under a model and training (`variant`). A *cell* is a scenario, device and number of shots.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 from math import isfinite
 from typing import Any
 
@@ -50,8 +50,9 @@ class Study:
         # In the config's order, whichever leads.
         self.context_names: list[str] = list(scores.context.unique())
         self._setting = setting and _named(setting, self.context_names)
-        self.scores = self.setting_first(scores)
-        self.baselines = everything[everything.encoding == "none"]
+        self.scores = _quick_to_slice(self.setting_first(scores))
+        self.baselines = _quick_to_slice(everything[everything.encoding == "none"])
+        self._matching = cache(self._baselines_with)
         uneven = any(
             max(data["train"]) > UNEVEN * min(data["train"]) for data in self.facts["datasets"]
         )
@@ -181,22 +182,19 @@ class Study:
     def leading(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows[(rows.split == self.splits[0]) & (rows.cell == self.headline)]
 
-    @cached_property
-    def _baseline_columns(self) -> dict[str, Array]:
-        """As arrays, since a sweep looks them up for each of its settings."""
-        names = ("split", *self.context_columns)
-        columns = {name: self.baselines[name].to_numpy(object) for name in names}
-        return columns | {RAW: self.baselines.model.str.endswith(RAW).to_numpy(bool)}
+    def _baselines_with(self, column: str, value: object) -> Array:
+        """Which baselines go with this value. Those on all columns serve every preparation."""
+        matches = (self.baselines[column] == value).to_numpy()
+        if column != "split" and self.sweeps.get(column, column) != "dataset":
+            return matches | self.baselines.model.str.endswith(RAW).to_numpy(bool)
+        return matches
 
     def baselines_of(self, rows: pd.DataFrame, split: str) -> pd.DataFrame:
         """The baselines of the context that `rows` lie in."""
-        columns = self._baseline_columns
-        kept = columns["split"] == split
+        kept = self._matching("split", split)
         for column in self.context_columns:
             if pd.notna(value := rows[column].iloc[0]):
-                # Those on all columns serve every preparation of their data.
-                is_preparation = self.sweeps.get(column, column) != "dataset"
-                kept &= (columns[column] == value) | (columns[RAW] & is_preparation)
+                kept = kept & self._matching(column, value)
         return self.baselines[kept]
 
     def data_of(self, rows: pd.DataFrame) -> dict[str, Any]:
@@ -215,6 +213,11 @@ class Study:
     @property
     def missing(self) -> int:
         return self.facts["rows_expected"] - len(self.results.scores)
+
+
+def _quick_to_slice(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas slices each column of text on its own, and a sweep takes thousands of slices."""
+    return frame.astype(dict.fromkeys(frame.select_dtypes("str"), object)).copy()
 
 
 def _named(setting: str, names: list[str]) -> str:

@@ -105,7 +105,7 @@ class RowResults:
     @property
     def keys(self) -> Array:
         """Each entry's seed and row as one number, of shape (entries,)."""
-        return self.seed.astype(np.int64) * 2**32 + self.row
+        return (self.seed.astype(np.int64, copy=False) << 32) + self.row
 
     @cached_property
     def layout(self) -> tuple[bytes, bool]:

@@ -93,8 +93,8 @@ class Store:
             if key not in self:
                 self.put(key, record)
 
-    def get(self, key: str, only: str | None = None) -> Record | None:
-        """With `only`, just the array of that name is unpacked; all are checked."""
+    def get(self, key: str, only: str | None = None, check_all: bool = False) -> Record | None:
+        """With `only`, just the array of that name is read. `check_all` finds damage to any."""
         try:
             with open(self._path(key), "rb", buffering=0) as file:  # noqa: PTH123
                 data = file.read()
@@ -103,10 +103,11 @@ class Store:
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 head = json.loads(archive.read(_FACTS))
-                members = {name: archive.read(f"{name}.npy") for name in head["arrays"]}
+                wanted = [name for name in head["arrays"] if only in (None, name)]
+                checked = head["arrays"] if check_all else wanted
+                members = {name: archive.read(f"{name}.npy") for name in checked}
             if head["key"] != key:
                 return None
-            wanted = [name for name in members if only in (None, name)]
             arrays = {name: np.lib.format.read_array(io.BytesIO(members[name])) for name in wanted}
             return Record(head["facts"], arrays, head.get("versions"))
         except _DAMAGE:
@@ -116,7 +117,7 @@ class Store:
         """A record's facts, and the array `only`. A damaged record is removed, to be made again."""
         if key not in self:
             return None
-        if (record := self.get(key, only)) is None:
+        if (record := self.get(key, only, check_all=True)) is None:
             self.remove(key)
         return record
 

@@ -35,9 +35,10 @@ def _wins(comparisons: Sequence[Comparison]) -> Iterator[Table]:
     if not 0 < len(kept) < len(columns) or len(study.encodings) == 1:
         return
     by_preparation: dict[str, list[Comparison]] = defaultdict(list)
+    first_rows = study.scores.drop_duplicates("context").set_index("context")
+    names = labels.label(first_rows, kept)
     for comparison in comparisons:
-        name = labels.label(comparison.context.rows.head(1), kept).iloc[0]
-        by_preparation[name].append(comparison)
+        by_preparation[names[comparison.context.name]].append(comparison)
     rows = []
     for name, members in by_preparation.items():
         highest = Counter(comparison.verdict.top.encoding for comparison in members)
