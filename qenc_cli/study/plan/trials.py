@@ -1,6 +1,7 @@
 """Trials, the cells that they are scored in, and the keys of their records."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from qenc_cli.config.candidates import SearchSpace
@@ -14,6 +15,9 @@ from qenc_cli.study.plan.sources import DataSetup
 
 if TYPE_CHECKING:
     from qenc_cli.execution.backends.base import Backend
+
+# Planning, storing and exporting each ask for a trial's keys several times.
+_key = lru_cache(1 << 15)(digest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +68,10 @@ class TrialGroup:
         return self.setup.with_features(fit.facts["tuned"])
 
     def fit_key(self, seed: int) -> str:
-        return digest(self.key, seed, self.fingerprints.get(seed))
+        return _key(self.key, seed, self.fingerprints.get(seed))
 
     def score_key(self, seed: int, cell: Cell) -> str:
-        return digest(self.key, seed, self.fingerprints.get(seed), cell.key, *cell.placement)
+        return _key(self.key, seed, self.fingerprints.get(seed), cell.key, *cell.placement)
 
     def illustration_key(self, seed: int, cell: Cell) -> str:
         return digest(self.score_key(seed, cell), "exhibit")

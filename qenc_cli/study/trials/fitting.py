@@ -29,7 +29,9 @@ def training_set(
 ) -> TrainingSet:
     """At most `most` rows. With `fold`, only those of them have a say in selecting columns."""
     split = setup.split(table, seed)
-    rows = setup.task.subsample(split.y[split.train], most, stream(seed, "fewer rows"), least=2)
+    rows = np.arange(len(split.train))
+    if most and most < len(rows):
+        rows = setup.task.subsample(split.y[split.train], most, stream(seed, "fewer rows"), least=2)
     prepared = setup.prepared(table, seed, None if fold is None else rows[fold])
     y = prepared.y["train"]
     whole = TrainingSet(prepared.x["train"], y, seed, prepared.groups, setup.scaling.keeps_scale)
