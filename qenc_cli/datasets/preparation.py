@@ -208,10 +208,12 @@ def _fit_selection(
 
 
 def rows_to_fit(chosen: Split, fit_on: str) -> Array:
-    wider = [chosen.other_classes, chosen.past_first][
-        : ["train", "all_classes", "all_rows"].index(fit_on)
-    ]
-    return np.sort(np.concatenate([chosen.train, *wider])).astype(np.intp)
+    parts = [chosen.train]
+    if fit_on != "train":
+        parts.append(chosen.other_classes)
+    if fit_on == "all_rows":
+        parts.append(chosen.past_first)
+    return np.sort(np.concatenate(parts)).astype(np.intp)
 
 
 def feature_count(table: Table, chosen: Split) -> int:

@@ -1,6 +1,7 @@
 """Which rows train and which test, for a seed."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,11 +24,21 @@ class Split:
     y: Array
     train: Array
     test: Array
-    # Rows of the training file that are left out by `classes` or `first`, and so are never tested.
-    other_classes: Array
-    past_first: Array
-    # How many rows the split was drawn from.
+    # How many rows the training file has, how many `first` leaves, and how many `classes` then.
+    file_rows: int
+    first_rows: int
     drawn_from: int
+
+    # Made on demand, since many splits are kept and each would otherwise be as long as the file.
+    @property
+    def other_classes(self) -> Array:
+        """The rows that `classes` leaves out, which are never tested."""
+        return np.flatnonzero(self.y[: self.first_rows if self.classes else 0] < 0)
+
+    @property
+    def past_first(self) -> Array:
+        """The rows of the training file that `first` leaves out, which are never tested."""
+        return np.arange(self.first_rows, self.file_rows)
 
 
 def interleaved(y: Array, rng: np.random.Generator, least: int = 1) -> Array:
@@ -133,12 +144,18 @@ def _at_most(size: float | None, whole: int) -> int | None:
     return round(size * whole) if isinstance(size, float) else size
 
 
+@lru_cache(2)
+def _positions(table: Table, chosen: tuple[int, ...]) -> Array:
+    """Each row's class among the chosen ones, or −1. All seeds share it."""
+    codes = np.full(len(table.classes), -1)
+    codes[list(chosen)] = range(len(chosen))
+    return codes[table.y]
+
+
 def split(table: Table, settings: Data, seed: int) -> Split:
     chosen = _chosen_classes(table, settings)
     classes = [table.classes[code] for code in chosen]
-    codes = np.full(len(table.classes), -1)
-    codes[chosen] = range(len(chosen))
-    return _stratified(table, codes[table.y], classes, settings, seed)
+    return _stratified(table, _positions(table, tuple(chosen)), classes, settings, seed)
 
 
 def split_numbers(table: Table, settings: Data, seed: int) -> Split:
@@ -165,9 +182,9 @@ def split_numbers(table: Table, settings: Data, seed: int) -> Split:
 
 def _stratified(table: Table, y: Array, classes: list[str], settings: Data, seed: int) -> Split:
     title = f"`{settings.title}`"
-    file_rows = np.arange(table.test_from or len(y))
-    first = file_rows[: settings.first]
-    pool = first[y[first] >= 0]
+    file_rows = table.test_from or len(y)
+    first = y[:file_rows][: settings.first]
+    pool = np.flatnonzero(first >= 0)
     least = _LEAST_TO_TRAIN * len(classes)
     whole = len(pool)
     if table.test_from is None and settings.folds:
@@ -198,4 +215,4 @@ def _stratified(table: Table, y: Array, classes: list[str], settings: Data, seed
             settings, "train_size", whole, least, whole if settings.folds else len(pool) + is_share
         )
         pool = pool[subsample(y[pool], count, stream(seed, "train subset"), _LEAST_TO_TRAIN)]
-    return Split(classes, y, pool, test, first[y[first] < 0], file_rows[len(first) :], whole)
+    return Split(classes, y, pool, test, file_rows, len(first), whole)

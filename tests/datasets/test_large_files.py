@@ -1,12 +1,15 @@
 """A large text file is read in pieces, and must give what it would give read whole."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from qenc_cli import datasets
 from qenc_cli.config.data import FileData
-from qenc_cli.datasets import files
+from qenc_cli.config.loading import load
+from qenc_cli.datasets import files, splits
 
 
 def frame_of(contents):
@@ -33,3 +36,14 @@ def test_a_word_in_the_last_piece_keeps_its_whole_column_as_written():
     assert set(frame.code) == {"007", "none"}
     assert set(frame.flag) == {"TRUE", "maybe"}
     assert frame.late_fraction.dtype == np.float64
+
+
+def test_small_splits_of_a_large_table_are_small():
+    settings = load({"dataset": {"name": "mnist", "classes": [3, 6], "train_size": 100}}).dataset[0]
+    table = datasets.load(settings)
+    tracemalloc.start()
+    kept = [splits.split(table, settings, seed) for seed in range(20)]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 2 * 8 * len(table.y)
+    assert set(table.y[kept[0].other_classes]) == {0, 1, 2, 4, 5, 7, 8, 9}

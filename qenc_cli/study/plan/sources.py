@@ -100,7 +100,8 @@ class DataSetup:
         return replace(self, pca=self.pca.changed(components=count, select=select))
 
     def split(self, table: "Table", seed: int) -> "Split":
-        return _split(self.task, table, self.data, seed if self.varies else 0)
+        kept = _many_splits if len(table.y) <= _SMALL_TABLE else _few_splits
+        return kept(self.task, table, self.data, seed if self.varies else 0)
 
     def prepared(self, table: "Table", seed: int, labelled: Array | None = None) -> "Prepared":
         from qenc_cli.datasets.preparation import prepare
@@ -109,9 +110,14 @@ class DataSetup:
         return prepare(table, chosen, self.pca, self.scaling, seed if self.varies else 0, labelled)
 
 
-@lru_cache(64)
 def _split(task: "LearningTask", table: "Table", data: Data, seed: int) -> "Split":
     return task.split(table, data, seed)
+
+
+# A split that is drawn again has its features fitted again too.
+_SMALL_TABLE = 10_000
+_many_splits = lru_cache(512)(_split)
+_few_splits = lru_cache(64)(_split)
 
 
 @lru_cache(1)
