@@ -192,7 +192,7 @@ def compare(
         path = write_config(asked, options)
     with _options(path.parent, jobs, scheduler) as options:
         results = run_study(_load(path, None), options)
-    outputs.reports(results.path, ranking_only=True)
+    outputs.reports(results.path, ranking_only=True, jobs=jobs)
     using.prepare(results)
     again = shlex.join(["qenc", "run", str(path), "--out", str(path.parent)])
     outputs.say(f"To change the study, edit {path.name} and use: {again}")

@@ -47,7 +47,9 @@ def search(results: Results) -> None:
     _stored(results)
 
 
-def reports(directory: Path, ranking_only: bool = False, setting: str | None = None) -> None:
+def reports(
+    directory: Path, ranking_only: bool = False, setting: str | None = None, jobs: int | None = None
+) -> None:
     """One study that cannot be read does not keep the others from their reports.
 
     With `ranking_only`, the terminal gets just the answer and its table.
@@ -57,7 +59,7 @@ def reports(directory: Path, ranking_only: bool = False, setting: str | None = N
     faults: list[Exception] = []
     for path in writing.studies(directory):
         try:
-            document = writing.write(Results(path), setting)
+            document = writing.write(Results(path), setting, jobs)
         except InputError as error:
             faults.append(error)
             continue
