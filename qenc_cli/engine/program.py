@@ -85,7 +85,7 @@ class Program:
 
     @property
     def seconds_a_state(self) -> float:
-        """Roughly, on one core of an ordinary server."""
+        """Roughly, on one usual core (`engine.pace`)."""
         passes = len(self._tables[0])
         return 1e-9 * ((passes / 3 + 2) * self.size + 5 * passes + 20 * self._angles.size)
 

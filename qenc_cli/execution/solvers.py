@@ -7,7 +7,7 @@ from qenc_cli.errors import InputError
 from qenc_cli.execution import statevector, structured
 from qenc_cli.execution.questions import Question, Readout, Trainable
 
-# In seconds, on one core of an ordinary server.
+# In seconds, on one usual core (`engine.pace`).
 _GATE = 2e-8
 _GATE_AN_AMPLITUDE = 0.6e-9
 MULTIPLY_ADD = 0.06e-9

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from qenc_cli.config.scenarios import Chip, Device
 from qenc_cli.config.study import DEVICE
+from qenc_cli.engine.pace import slowness
 from qenc_cli.errors import InputError
 from qenc_cli.execution.backends.base import Backend, with_shots
 from qenc_cli.execution.backends.ideal import IDEAL
@@ -49,7 +50,9 @@ def announce(
 ) -> None:
     """Refuse what the backend cannot simulate, and warn of noise that will take long."""
     backend.require_fits(question)
-    seconds = 0 if backend.is_exact else passes * backend.seconds(question, rows, columns)
+    if backend.is_exact:
+        return
+    seconds = slowness() * passes * backend.seconds(question, rows, columns)
     if seconds > LONG_SECONDS:
         warnings.warn(
             f"Simulating {question.width} qubits for {rows:,} rows will take about "

@@ -23,7 +23,7 @@ from qenc_cli.execution.outcomes import estimate_overlaps
 from qenc_cli.execution.questions import Bloch, Overlap, Question, Readout, Request
 from qenc_cli.execution.statevector import Backward, Solver
 
-# In seconds, on one core of an ordinary server: complex products in NumPy, and in the kernel.
+# In seconds of a usual core (`engine.pace`): complex products in NumPy, and in the kernel.
 _NUMPY_PRODUCT = 4e-9
 _KERNEL_PRODUCT = 0.3e-9
 _CALL_A_QUBIT = 1e-4

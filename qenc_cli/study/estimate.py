@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from math import ceil
 
 from qenc_cli.engine.memory import PROCESS_BYTES, memory_limit, usable_memory
+from qenc_cli.engine.pace import slowness
 from qenc_cli.errors import InputError
 from qenc_cli.study.progress import duration
 
 # A run that takes longer says so first.
 LONG_SECONDS = 60
 _SECONDS_A_WORKER = 6
+_SECONDS_FOR_A_SPARE = 20
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`seconds` are those of one core, and `bytes` the most that one worker's task and data take.
+    """`seconds` are one usual core's, and `bytes` the most that one worker's task and data take.
 
     The work cannot be shared among more than `parts` workers. `advice` says what would shorten it.
     """
@@ -32,11 +34,22 @@ class Estimate:
         worthwhile = int(self.seconds / _SECONDS_A_WORKER) + 1
         return max(1, min(cores, self.parts, worthwhile, self.workers_in_memory()))
 
+    def most_processes(self, cores: int) -> int:
+        """A long run may have one more than cores, which leaves the first to store results."""
+        has_spare = (
+            1 < cores == self.workers(cores) and self.seconds_here(cores) > _SECONDS_FOR_A_SPARE
+        )
+        return min(cores + has_spare, self.workers_in_memory())
+
+    def seconds_here(self, workers: int) -> float:
+        """By the clock, on this machine."""
+        return slowness() * self.seconds / workers
+
     def notices(self, cores: int | None) -> list[str]:
         """What to say first. `cores` is None on a cluster, whose size may change at any time."""
         workers = self.workers(cores or 1)
         notices = []
-        if self.seconds / workers > LONG_SECONDS:
+        if self.seconds_here(workers) > LONG_SECONDS:
             notices.append(f"This will take about {self._time(workers)}. {self.advice}".strip())
         if cores and workers == self.workers_in_memory() < min(cores, self.parts):
             notices.append(
@@ -48,7 +61,7 @@ class Estimate:
 
     def require_within(self, max_hours: float | None, cores: int) -> None:
         workers = self.workers(cores)
-        hours = self.seconds / workers / 3600
+        hours = self.seconds_here(workers) / 3600
         if max_hours is not None and hours > max_hours:
             raise InputError(
                 f"A run must be expected to take at most {max_hours:g} h (`max_hours`), but this "
@@ -57,4 +70,4 @@ class Estimate:
             )
 
     def _time(self, workers: int) -> str:
-        return f"{duration(self.seconds / workers)} on {workers} core{'s' * (workers > 1)}"
+        return f"{duration(self.seconds_here(workers))} on {workers} core{'s' * (workers > 1)}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from qenc_cli.config.scenarios import Chip
 from qenc_cli.config.study import Config
 from qenc_cli.engine.memory import PROCESS_BYTES
+from qenc_cli.engine.pace import slowness
 from qenc_cli.execution.budget import Bill
 from qenc_cli.study.estimate import LONG_SECONDS
 from qenc_cli.study.runner import unfinished
@@ -48,6 +49,7 @@ def preview(config: Config, options: Options) -> Preview:
     loads = workloads(store, groups, workspace.devices)
     work = estimate(loads)
     workers = work.workers(workspace.cores)
+    has_spare = work.most_processes(workspace.cores) > workspace.cores
     reading = {group.setup.table: reading_seconds(group.setup) for group in groups}
     cells = (cell for group in groups for cell in (group.training_cell, *group.cells))
     loads_a_chip = any(isinstance(cell.device, Chip) for cell in cells)
@@ -58,9 +60,9 @@ def preview(config: Config, options: Options) -> Preview:
         {name: list(values) for name, values in axes.items() if values},
         (all_trials - sum(len(load.seeds) for load in loads), all_trials),
         (all_scores - sum(len(load.due) for load in loads), all_scores),
-        start + work.seconds / workers,
-        workers * (PROCESS_BYTES + work.bytes),
+        slowness() * start + work.seconds_here(workers),
+        (workers + has_spare) * (PROCESS_BYTES + work.bytes),
         workers,
-        work.advice if work.seconds / workers > LONG_SECONDS else "",
+        work.advice if work.seconds_here(workers) > LONG_SECONDS else "",
         forecast_bill(workspace, groups),
     )

@@ -95,7 +95,7 @@ class Workspace:
         workers = Workers(
             self.sources.table,
             self.cores,
-            min(self.cores, estimate.workers_in_memory()),
+            estimate.most_processes(self.cores),
             self.options.scheduler,
             self.progress.say,
             self.progress.forecast,

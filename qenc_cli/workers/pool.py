@@ -4,6 +4,7 @@ Each place has a thread here that takes the next task, so all three share one qu
 """
 
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,16 +21,19 @@ from qenc_cli.workers.tasks import Failure, SharedData, Task, attempt, one_blas_
 
 # Seconds of work left for which a process's start, with its imports, pays off.
 WORTH_A_PROCESS = 6.0
+# Storing results waits for the interpreter that a task in this process holds, and every other
+# place then waits for its next task. Past this share of a core, that costs more than a process.
+_MUCH_STORING = 0.2
 
 
 class Workers:
-    """At most `most_workers` tasks run at once on this machine, on at most `cores` threads."""
+    """On this machine it uses at most `cores` threads, and at most `most_processes` processes."""
 
     def __init__(
         self,
         shared: SharedData,
         cores: int,
-        most_workers: int,
+        most_processes: int,
         scheduler: str | None,
         say: Callable[[str], None],
         tell_time_left: Callable[[float | None], None],
@@ -39,7 +43,10 @@ class Workers:
         self._say = say
         self._tell_time_left = tell_time_left
         self._cores = cores
-        self._most_workers = most_workers
+        self._most_workers = min(cores, most_processes)
+        self._may_move_out = most_processes > cores
+        self._first_place: Callable[[Task], Any] = self._attempt_here
+        self._storing_since = time.thread_time()
         self._backlog = Backlog()
         self._done: SimpleQueue[tuple[Task, Any]] = SimpleQueue()
         self._wake = threading.Condition()
@@ -58,7 +65,7 @@ class Workers:
                 self._closing.callback(self._cluster.close)
             else:
                 set_threads(self._cores)
-                self._add_place(self._serve, lambda task: attempt(task, self._shared(task.shared)))
+                self._add_place(self._serve, self._at_first_place)
             try:
                 yield self
             finally:
@@ -105,6 +112,12 @@ class Workers:
         workers = self._cluster.threads if self._cluster else self._most_workers
         return self._forecast.seconds_left(workers) if workers else None
 
+    def _attempt_here(self, task: Task) -> Any:
+        return attempt(task, self._shared(task.shared))
+
+    def _at_first_place(self, task: Task) -> Any:
+        return self._first_place(task)
+
     def _add_place(self, serve: Callable[..., None], *arguments: Any) -> None:
         self._places += 1
         threading.Thread(target=serve, args=arguments, daemon=True).start()
@@ -117,14 +130,34 @@ class Workers:
         # The first seconds go to loading kernels and to PCA, and say little about the rest.
         forecast = self._forecast
         slowness = max(1.0, (forecast.elapsed - WORTH_A_PROCESS / 2) / max(forecast.done, 0.5))
-        if (
-            self._places < self._most_workers
-            and (waiting := self._backlog.waiting.copy())
-            and forecast.left * slowness > WORTH_A_PROCESS * self._places
-        ):
-            process = WorkerProcess(self._shared, preload=waiting[0].function.__module__)
-            self._closing.callback(process.close)
-            self._add_place(self._serve_when_ready, process)
+        if not (waiting := self._backlog.waiting.copy()):
+            return
+        if self._places < self._most_workers:
+            if forecast.left * slowness > WORTH_A_PROCESS * self._places:
+                self._add_place(self._serve_when_ready, self._new_process(waiting[0]))
+        elif self._should_move_out():
+            self._may_move_out = False
+            process = self._new_process(waiting[0])
+            process.ready.add_done_callback(lambda _: self._move_out(process))
+
+    def _new_process(self, first: Task) -> WorkerProcess:
+        process = WorkerProcess(self._shared, preload=first.function.__module__)
+        self._closing.callback(process.close)
+        return process
+
+    def _should_move_out(self) -> bool:
+        """Whether the tasks that run in this process had better run in one of their own."""
+        elapsed = self._forecast.elapsed
+        return (
+            self._may_move_out
+            and elapsed > WORTH_A_PROCESS / 2
+            and time.thread_time() - self._storing_since > _MUCH_STORING * elapsed
+            and (self._seconds_left() or 0) > 2 * WORTH_A_PROCESS
+        )
+
+    def _move_out(self, process: WorkerProcess) -> None:
+        if not process.ready.cancelled() and process.ready.exception() is None:
+            self._first_place = process
 
     def _serve(self, run: Callable[[Task], Any]) -> None:
         while True:

@@ -11,8 +11,9 @@ from qenc_cli import InputError, RunError
 from qenc_cli.analysis.runner import analyze
 from qenc_cli.cli import terminal
 from qenc_cli.config.loading import load
-from qenc_cli.engine import memory
+from qenc_cli.engine import memory, pace
 from qenc_cli.search.runner import search
+from qenc_cli.study.estimate import Estimate
 from qenc_cli.study.plan.costs import Cost
 from qenc_cli.study.preview import preview
 from qenc_cli.study.progress import Progress
@@ -84,6 +85,27 @@ def test_the_advised_max_hours_starts_the_run_which_states_its_time(command, mon
     heard = Heard()
     command(load(SMALL, [change]), Options(jobs=1, progress=heard))
     assert re.search(r"This will take about \d+ s on 1 core\..*To shorten it", heard.text)
+
+
+def test_a_slower_machine_gets_a_longer_estimate_and_reaches_the_limit_sooner(monkeypatch):
+    config = load(SMALL | {"seeds": 50, "max_hours": 1})
+    usual = preview(config, Options(jobs=1)).seconds / pace.slowness()
+    for module in ("estimate", "preview"):
+        monkeypatch.setattr(f"qenc_cli.study.{module}.slowness", lambda: 1e5)
+    assert preview(config, Options(jobs=1)).seconds == pytest.approx(1e5 * usual)
+    with pytest.raises(InputError, match="at most 1 h"):
+        run_study(config, Options(jobs=1))
+
+
+@pytest.mark.parametrize(
+    ("cores", "seconds", "megabytes", "processes"),
+    [(2, 1e4, 8000, 3), (2, 1e4, 1100, 2), (2, 1, 8000, 2), (1, 1e4, 8000, 1)],
+)
+def test_only_a_long_run_on_several_cores_with_memory_to_spare_gets_a_spare_process(
+    limit_memory, cores, seconds, megabytes, processes
+):
+    limit_memory(megabytes)
+    assert Estimate(seconds, bytes=0, parts=100).most_processes(cores) == processes
 
 
 def test_a_log_gets_lines_with_the_time_left_ever_more_rarely(monkeypatch, capsys):

@@ -36,4 +36,4 @@ class WideSimulator(ABC):
 
     @abstractmethod
     def seconds(self, rows: int, columns: int) -> float:
-        """Roughly, on one core of an ordinary server."""
+        """Roughly, on one usual core (`engine.pace`)."""

@@ -33,7 +33,7 @@ from qenc_cli.execution.shapes import shape_of
 from qenc_cli.execution.solvers import MULTIPLY_ADD, TYPICAL_ROWS
 from qenc_cli.execution.wide_noise import WideExperiment, require_local
 
-# In seconds, on one core of an ordinary server.
+# In seconds, on one usual core (`engine.pace`).
 _GATE_A_PAULI = 0.5e-9
 # Aer simulates each pair on its own, and each this many times slower.
 _AER = 100

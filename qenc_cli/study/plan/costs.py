@@ -1,6 +1,6 @@
 """What a group of trials will take, known before it starts: circuits, time and memory.
 
-Each model and backend knows its own share. Times are rough, for one core of an ordinary server.
+Each model and backend knows its own share. Times are rough, for one usual core (`engine.pace`).
 They size tasks and start worker processes too.
 """
 
@@ -22,7 +22,7 @@ from qenc_cli.models.registry import build_model
 from qenc_cli.study.plan.sources import DataSetup
 from qenc_cli.study.plan.trials import Cell, TrialGroup
 
-# In seconds, on one core of an ordinary server.
+# In seconds.
 _A_RECORD = 1.2e-3
 _A_REQUEST = 1.5e-3
 _AN_EPOCHS_LINES = 5e-5
