@@ -48,6 +48,9 @@ class Results:
         # Records can wait until they are asked for, since they never change.
         self.files = _read_tables(self.folder.path)
 
+    def __repr__(self) -> str:
+        return f"<Results of {self.path}, with {', '.join(self.files) or 'no table yet'}>"
+
     def is_current(self) -> bool:
         """Whether the folder still holds these results."""
         folder = self.folder

@@ -32,6 +32,7 @@ def copied(name):
 @pytest.mark.parametrize("name", sorted(path.name for path in FIXTURES.glob("format-*")))
 def test_a_stored_folder_reports_and_predicts_as_it_was_scored(name):
     results = qenc_cli.load(copied(name))
+    assert repr(results).startswith("<Results of old, with scores.csv")
     assert results.manifest["format_version"] == int(name.split("-")[1])
     rows = load_iris().data
     if Path("old/trees.csv").exists():
