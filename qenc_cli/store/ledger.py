@@ -2,7 +2,7 @@
 
 Each line is a checksum and an event: a `pin` of the backend or of a number of copies, a
 `submission`, the `job` that it became, that job's `counts` or `failure`, and its `charge` if IBM
-stated that only later.
+stated that only later. A `duplicate` is a second job that a retry made of one submission.
 """
 
 import json
@@ -40,7 +40,7 @@ class Ledger:
         # Submissions that have neither counts nor a failure yet, by tag.
         self.open: dict[str, Event] = {}
         self.failures: list[Event] = []
-        # Jobs that brought counts or failed, by their ids.
+        # Jobs that brought counts, failed or were duplicates, by their ids.
         self.ended: dict[str, Event] = {}
         self.counts: dict[str, Counts] = {}
         for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
@@ -67,7 +67,7 @@ class Ledger:
             self.ended[event["job"]] |= {name: event[name] for name in ("seconds", "units")}
         elif kind == "failure":
             self.failures.append(event)
-        if kind in ("counts", "failure"):
+        if kind in ("counts", "failure", "duplicate"):
             self.ended[event["job"]] = event
         if kind in ("counts", "failure", "unsent"):
             self.open.pop(event["tag"], None)

@@ -16,6 +16,7 @@ import qenc_cli
 from qenc_cli.execution.billing import Load, Usage, qpu_seconds
 from qenc_cli.execution.budget import Bill, Budget, Declined, Refused
 from qenc_cli.execution.calibration import Calibration, snapshot
+from qenc_cli.execution.ibm import charges
 from qenc_cli.store.ledger import Ledger
 from qenc_cli.store.records import Store, digest
 
@@ -74,6 +75,15 @@ def test_jobs_that_run_long_stay_within_the_limit_together_and_after_resuming(ib
     assert "RAN TOO LONG. It used up its 10 s of `max_qpu_seconds`" in done.err
     assert "20 s are spent" in run(ibm, small(max_qpu_seconds=20), status=2).err
     assert len(ibm.jobs) == 2
+
+
+def test_a_duplicate_that_ran_before_it_could_be_cancelled_counts_against_the_limit(ibm):
+    ibm.faults["POST /jobs"] = [503]
+    ibm.on_submit = lambda: ibm.finish(ibm.jobs[-1])
+    done = run(ibm, small(max_qpu_seconds=100))
+    assert [job.status for job in ibm.jobs] == ["Completed"] * 3
+    assert "a duplicate, ended before it could be cancelled" in done.err
+    assert charges.spent(Ledger(Path("results/study"))) == ibm.charged
 
 
 def test_near_the_limit_jobs_go_one_at_a_time_and_the_first_is_kept(ibm):

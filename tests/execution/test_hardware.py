@@ -17,6 +17,7 @@ from standin import TOKEN, skip_sleeps
 from standin_machines import Machine, islands
 
 import qenc_cli
+from qenc_cli.execution.ibm import charges
 from qenc_cli.execution.ibm.circuits import sweeps
 from qenc_cli.execution.questions import Overlap, Request
 from qenc_cli.store.ledger import Ledger
@@ -202,6 +203,7 @@ def test_a_job_duplicated_by_a_5xx_is_cancelled(ibm):
     ibm.faults["POST /jobs"] = [503]
     run(ibm, small())
     assert sorted(job.status for job in ibm.jobs) == ["Cancelled", "Completed", "Completed"]
+    assert charges.spent(Ledger(Path("results/study"))) == ibm.charged
 
 
 def test_429_is_waited_out(ibm):

@@ -108,9 +108,17 @@ class Dispatcher:
                     with suppress(exceptions.RuntimeInvalidStateError):
                         duplicate.cancel()
                         self._say(f"Cancelled job {duplicate.job_id()}, a duplicate.")
+                self._keep_duplicate(submission, duplicate.job_id(), status[duplicate] in ENDED)
         if jobs and known != jobs[0].job_id():
             self._ledger.append("job", tag=tag, job=jobs[0].job_id())
         return jobs[0] if jobs else None
+
+    def _keep_duplicate(self, submission: Event, job: str, has_ended: bool) -> None:
+        """Whatever IBM charges for it counts against the study's limit."""
+        if job not in self._ledger.ended:
+            self._ledger.append("duplicate", **_facts(submission) | {"job": job, "seconds": None})
+            if has_ended:
+                self._say(f"Job {job}, a duplicate, ended before it could be cancelled.")
 
     def settle(self, tag: str) -> bool:
         """Look once at an open submission, and record its end if that has come."""
@@ -119,7 +127,7 @@ class Dispatcher:
     def _settle(self, submission: Event) -> bool:
         job = self._find(submission)
         ledger = self._ledger
-        facts = {key: value for key, value in submission.items() if key not in ("event", "ledger")}
+        facts = _facts(submission)
         if job is None and "job" in submission:
             ledger.append("failure", **facts, cause=_LOST)
             return True
@@ -181,6 +189,10 @@ class Dispatcher:
         ended = [job for job in ledger.ended.values() if job["tag"] in tags]
         if not any(self.ask_charges(ended) for _ in polls(PRICE_TIMEOUT)):
             self._say("IBM has not stated its final charge yet, so `qpu_seconds` is left empty.")
+
+
+def _facts(submission: Event) -> Event:
+    return {key: value for key, value in submission.items() if key not in ("event", "ledger")}
 
 
 def _read_out(copy: Event, properties: Any) -> Event:
