@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ from qenc_cli.arrays import Array, Arrays, stream
 from qenc_cli.config.recipe import Candidate, Recipe
 from qenc_cli.datasets.labels import in_label_units
 from qenc_cli.datasets.preparation import Prepared
+from qenc_cli.datasets.splits import Split
 from qenc_cli.datasets.table import Table
 from qenc_cli.execution.backends.base import Backend
 from qenc_cli.models.base import Model, TrainingSet
 from qenc_cli.models.limits import baseline_rows
 from qenc_cli.models.registry import build_model
-from qenc_cli.models.tasks import Folds
+from qenc_cli.models.tasks import Folds, LearningTask
 from qenc_cli.models.tuning import Choice, tune
 from qenc_cli.results.stored_model import written
 from qenc_cli.store.records import Record, digest
@@ -24,14 +25,28 @@ from qenc_cli.study.plan.sources import DataSetup
 from qenc_cli.study.plan.trials import TrialGroup
 
 
+def _at_most(task: LearningTask, split: Split, seed: int, most: int | None) -> Array:
+    """Positions among the training rows."""
+    if most and most < len(split.train):
+        return task.subsample(split.y[split.train], most, stream(seed, "fewer rows"), least=2)
+    return np.arange(len(split.train))
+
+
+@lru_cache(64)
+def _folds(
+    table: Table, task: LearningTask, split: Split, seed: int, most: int | None, count: int
+) -> Folds:
+    """Kept, since every encoding has the same, and those that keep groups whole are slow."""
+    rows = split.train[_at_most(task, split, seed, most)]
+    groups = None if table.groups is None else table.groups[rows]
+    return task.folds(split.y[rows], groups, count, seed)
+
+
 def training_set(
     table: Table, setup: DataSetup, seed: int, most: int | None = None, fold: Array | None = None
 ) -> TrainingSet:
     """At most `most` rows. With `fold`, only those of them have a say in selecting columns."""
-    split = setup.split(table, seed)
-    rows = np.arange(len(split.train))
-    if most and most < len(rows):
-        rows = setup.task.subsample(split.y[split.train], most, stream(seed, "fewer rows"), least=2)
+    rows = _at_most(setup.task, setup.split(table, seed), seed, most)
     prepared = setup.prepared(table, seed, None if fold is None else rows[fold])
     y = prepared.y["train"]
     whole = TrainingSet(prepared.x["train"], y, seed, prepared.groups, setup.scaling.keeps_scale)
@@ -45,7 +60,6 @@ class _TrainingData:
         self._table = table
         self._group = group
         self._most = None if group.recipe.encoding else baseline_rows(group.setup.features)
-        self._folds = cache(self._make_folds)
 
     def training_set(
         self, seed: int, candidate: Candidate, fold: Array | None = None
@@ -53,15 +67,12 @@ class _TrainingData:
         setup = self._group.setup.with_features(candidate)
         return training_set(self._table, setup, seed, self._most, fold)
 
-    def _make_folds(self, seed: int) -> Folds:
-        group = self._group
-        assert group.tune is not None
-        train = self.training_set(seed, {})
-        return group.setup.task.folds(train.y, train.groups, group.tune.folds, seed)
-
     def parts(self, seed: int, candidate: Candidate) -> list[tuple[TrainingSet, Folds]]:
-        folds = self._folds(seed)
-        if not self._group.setup.with_features(candidate).uses_labels:
+        setup = self._group.setup
+        assert self._group.tune is not None
+        split = setup.split(self._table, seed)
+        folds = _folds(self._table, setup.task, split, seed, self._most, self._group.tune.folds)
+        if not setup.with_features(candidate).uses_labels:
             return [(self.training_set(seed, candidate), folds)]
         return [(self.training_set(seed, candidate, fold[0]), [fold]) for fold in folds]
 
