@@ -6,6 +6,8 @@ What is fitted is a few plain arrays, so that it can be stored and applied to ne
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from hashlib import sha256
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -41,7 +43,7 @@ class _Features(Mapping[str, Array]):
 
     def __init__(self, table: Table, fitted: Arrays, rows: Arrays) -> None:
         self._rows = rows
-        self._of = cache(lambda split: transform(fitted, table.x[rows[split]]))
+        self._of = cache(lambda split: _features_of(table, fitted, rows[split]))
 
     def __getitem__(self, split: str) -> Array:
         return self._of(split)
@@ -103,6 +105,17 @@ def transform(fitted: Arrays, x: Array) -> Array:
         features -= fitted["low"]
         features /= fitted["span"]
     return features.clip(0, 1, out=features) if fitted["clip"] else features
+
+
+# Seeds that fit the same, as on plain pixels, share the features of a fixed test set.
+_in_use: WeakValueDictionary[object, Array] = WeakValueDictionary()
+
+
+def _features_of(table: Table, fitted: Arrays, rows: Array) -> Array:
+    key = (table, *fitted, *(sha256(part.tobytes()).digest() for part in (rows, *fitted.values())))
+    if (features := _in_use.get(key)) is None:
+        features = _in_use[key] = transform(fitted, table.x[rows])
+    return features
 
 
 def _fit_columns(table: Table, x: Array, clip_outliers: bool) -> Arrays:

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from qenc_cli import datasets
-from qenc_cli.config.data import FileData
+from qenc_cli.config.data import FileData, Pca, Scaling
 from qenc_cli.config.loading import load
 from qenc_cli.datasets import files, splits
+from qenc_cli.datasets.preparation import prepare, transform
 
 
 def frame_of(contents):
@@ -47,3 +48,15 @@ def test_small_splits_of_a_large_table_are_small():
     tracemalloc.stop()
     assert held < 2 * 8 * len(table.y)
     assert set(table.y[kept[0].other_classes]) == {0, 1, 2, 4, 5, 7, 8, 9}
+
+
+@pytest.mark.parametrize(("components", "is_shared"), [("none", True), (2, False)])
+def test_seeds_share_test_features_only_if_they_fit_the_same(components, is_shared):
+    config = load({"dataset": {"name": "mnist", "classes": [3, 6], "train_size": 20}})
+    table = datasets.load(config.dataset[0])
+    steps = (Pca(components=components), Scaling(name="none"))
+    both = [prepare(table, splits.split(table, config.dataset[0], s), *steps, s) for s in (0, 1)]
+    assert (both[0].x["test"] is both[1].x["test"]) == is_shared
+    for prepared in both:
+        for split, rows in prepared.rows.items():
+            assert (prepared.x[split] == transform(prepared.fitted, table.x[rows])).all()
