@@ -123,7 +123,7 @@ class Estimator(BaseEstimator, ABC):
 
 class _Classifier(ClassifierMixin, Estimator):
     def _task(self) -> LearningTask:
-        return Classification(tuple(map(str, self.classes_)))
+        return Classification(len(self.classes_))
 
     def _fit_labels(self, labels: Array) -> Array:
         check_classification_targets(labels)

@@ -84,7 +84,7 @@ class LearningTask(ABC):
         """As `y` is written."""
 
     @abstractmethod
-    def labels(self, y: Array) -> Array:
+    def labels(self, y: Array, classes: Sequence[str]) -> Array:
         """As the user's data writes them."""
 
     @abstractmethod
@@ -101,7 +101,7 @@ class LearningTask(ABC):
         """How far predictions are from the `ideal` ones: the column `changed`."""
 
     @abstractmethod
-    def describe(self, label: float) -> str:
+    def describe(self, label: float, classes: Sequence[str]) -> str:
         """One label, for a caption."""
 
     @abstractmethod
@@ -115,9 +115,9 @@ class LearningTask(ABC):
 
 @dataclass(frozen=True)
 class Classification(LearningTask):
-    """`y` holds positions in `classes`."""
+    """`y` counts classes from 0. Their names are left out, so that data sets can share a model."""
 
-    classes: tuple[str, ...]
+    n_classes: int
 
     builder = "build"
     score_name = "accuracy"
@@ -126,7 +126,7 @@ class Classification(LearningTask):
 
     @property
     def n_outputs(self) -> int:
-        return len(self.classes)
+        return self.n_classes
 
     split = staticmethod(splits.split)
     score_error = staticmethod(metrics.accuracy_error)
@@ -189,8 +189,8 @@ class Classification(LearningTask):
             return np.einsum("c...,c->...", tied, np.arange(len(tied)))
         return (np.moveaxis(tied, 0, -1) * (1 + rng.random(scores.shape))).argmax(axis=-1)
 
-    def labels(self, y: Array) -> Array:
-        return np.array(self.classes)[y]
+    def labels(self, y: Array, classes: Sequence[str]) -> Array:
+        return np.array(classes)[y]
 
     def validation_score(self, y: Array, predicted: Array) -> Array:
         return metrics.balanced_accuracy(y, predicted)
@@ -198,8 +198,8 @@ class Classification(LearningTask):
     def changes(self, y: Array, predicted: Array, ideal: Array) -> float:
         return float(np.mean(predicted != ideal))
 
-    def describe(self, label: float) -> str:
-        return self.classes[int(label)]
+    def describe(self, label: float, classes: Sequence[str]) -> str:
+        return classes[int(label)]
 
     def epoch_metrics(self, y: Array, predicted: Array, probabilities: Array) -> Arrays:
         return metrics.basic(y, predicted, probabilities)
@@ -226,7 +226,7 @@ class Regression(LearningTask):
 
     def folds(self, y: Array, groups: Array | None, count: int, seed: int) -> Folds:
         """As if all rows were of one class."""
-        return Classification(("",)).folds(np.zeros(len(y), int), groups, count, seed)
+        return Classification(1).folds(np.zeros(len(y), int), groups, count, seed)
 
     def subsample(self, y: Array, count: int | None, rng: np.random.Generator, least: int) -> Array:
         return splits.subsample(np.zeros(len(y), int), count, rng, least)
@@ -256,7 +256,7 @@ class Regression(LearningTask):
     def predict(self, scores: Array, rng: np.random.Generator) -> Array:
         return scores[..., 0]
 
-    def labels(self, y: Array) -> Array:
+    def labels(self, y: Array, classes: Sequence[str]) -> Array:
         return y
 
     def validation_score(self, y: Array, predicted: Array) -> Array:
@@ -266,7 +266,7 @@ class Regression(LearningTask):
         """The root of the mean squared shift, as a share of the labels' standard deviation."""
         return float(np.sqrt(np.mean((predicted - ideal) ** 2)) / y.std()) if np.ptp(y) else 0.0
 
-    def describe(self, label: float) -> str:
+    def describe(self, label: float, classes: Sequence[str]) -> str:
         return f"{label:.6g}"
 
     def epoch_metrics(self, y: Array, predicted: Array, probabilities: Array) -> Arrays:
@@ -279,4 +279,4 @@ class Regression(LearningTask):
 
 def task_of(classes: Sequence[str]) -> LearningTask:
     """A label that has no classes is a number."""
-    return Classification(tuple(classes)) if classes else Regression()
+    return Classification(len(classes)) if classes else Regression()

@@ -130,7 +130,8 @@ class Predictor:
             decisions.append(model.decode(fit, answer, backend.shots))
         scores, probabilities = map(np.concatenate, zip(*decisions, strict=True))
         predicted = model.task.predict(scores, stream(seed, "ties"))
-        return model.task.labels(in_label_units(self.preparation, predicted)), probabilities
+        predicted = in_label_units(self.preparation, predicted)
+        return model.task.labels(predicted, self.fit.facts["classes"]), probabilities
 
     def predict(self, rows: Any) -> Array:
         """The class or number of each of the `rows`, (rows,), from ideal and exact circuits."""

@@ -75,7 +75,7 @@ def classify(
     scores, probabilities = MODEL.decode(fit, answer, None)
     predicted = MODEL.task.predict(scores, stream(about["seed"], "ties"))
     predicted = in_label_units(unprefixed("preparation.", arrays), predicted)
-    return MODEL.task.labels(predicted), probabilities
+    return MODEL.task.labels(predicted, about["classes"]), probabilities
 
 
 def state(circuit: QuantumCircuit, parameters: Array) -> Statevector:

@@ -27,7 +27,7 @@ def data(classes):
 
 def probabilities(name, examples, new):
     settings = BASELINES[name](name=name)
-    task = Classification(tuple(map(str, np.unique(examples.y))))
+    task = Classification(len(np.unique(examples.y)))
     model = build_model(Recipe(None, settings, Training()), 6, task)
     return model.decide(model.learn(settings, examples), new)[1]
 

@@ -82,7 +82,7 @@ def circuit_file():
 
 def model(name, encoding, features=2, classes=3, **training):
     recipe = Recipe(ENCODING.single(encoding), MODEL.single(name), Training(**training))
-    return build_model(recipe, features, Classification(tuple("abcde"[:classes])))
+    return build_model(recipe, features, Classification(classes))
 
 
 def blobs(rows=45, seed=0):

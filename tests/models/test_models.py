@@ -55,7 +55,7 @@ def model(name, encoding="rotation", features=4, classes=3, **training):
     return build_model(
         Recipe(ENCODING.single(encoding), MODEL.single(name), schema.Training(**training)),
         features,
-        Classification(tuple("abcde"[:classes])),
+        Classification(classes),
     )
 
 
@@ -287,7 +287,7 @@ def test_heads_kept_as_arrays_predict_as_scikit_learn_does(classes):
     given, new = Examples(x[:150], y[:150], np.ones(150), 7), x[150:]
 
     def both(name, settings, reference):
-        task = Classification(tuple("abcd"[:classes]))
+        task = Classification(classes)
         learner = build_model(Recipe(None, settings, schema.Training()), 6, task)
         return learner.decide(learner.learn(settings, given), new), reference.fit(
             given.X, given.y, **({} if name == "knn" else {"sample_weight": given.sample_weight})

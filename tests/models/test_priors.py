@@ -19,9 +19,7 @@ from qenc_cli.models.tasks import Classification, Regression
 LINEAR = {"name": "angle", "trainable": "linear"}
 
 
-@pytest.mark.parametrize(
-    "task", [Classification(("a", "b", "c")), Regression()], ids=["classes", "numbers"]
-)
+@pytest.mark.parametrize("task", [Classification(3), Regression()], ids=["classes", "numbers"])
 def test_the_information_is_the_expected_curvature_of_the_loss(task):
     rng = np.random.default_rng(0)
     recipe = Recipe(ENCODING.single(LINEAR | {"qubits": 2}), MODEL.single("vqc"), Training())

@@ -104,7 +104,7 @@ def test_a_report_lasts_as_long_as_its_results(command):
 def test_logistic_regression_converges_on_unscaled_features():
     x, y = load_breast_cancer(return_X_y=True)
     model = logistic.build(
-        Logistic(name="logistic"), None, Training(class_weight="none"), Classification(("a", "b"))
+        Logistic(name="logistic"), None, Training(class_weight="none"), Classification(2)
     )
     fit = model.fit([TrainingSet(x, y, 0)], IDEAL)[0]
     errors = model.decide(fit, x)[1][:, 1] - y

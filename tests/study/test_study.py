@@ -344,3 +344,13 @@ def test_a_configs_scaling_reaches_the_encodings_that_can_take_it():
     fit = results.record(results.scores.trial[0]).arrays
     expected = 0.1 * np.pi * scale(load_iris().data[train])[fit["support"]]
     np.testing.assert_allclose(fit["vectors"], expected, atol=1e-12)
+
+
+def test_subsets_of_classes_share_a_model_and_keep_their_own_labels():
+    pairs = [["setosa", "virginica"], ["versicolor", "setosa"]]
+    config = {"dataset": {"name": "iris", "classes": pairs}, "encoding": "angle", "seeds": 1}
+    results = qenc_cli.run(config | {"baselines": False})
+    trials = [results.trial(trial=key) for key in results.scores.trial.unique()]
+    assert trials[0].model is trials[1].model
+    rows = load_iris().data[[0, 120]]
+    assert [list(trial.predict(rows)) for trial in trials] == [pairs[0], pairs[1][::-1]]

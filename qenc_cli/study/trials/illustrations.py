@@ -47,7 +47,7 @@ def illustration(
     facts = {
         "resources": costs,
         "circuit": _drawable(experiment, request, y[0] if prepared.classes else 0),
-        "example": model.task.describe(y[0]),
+        "example": model.task.describe(y[0], prepared.classes),
         "collisions": _collisions(request, y),
         "zero_rows": zero_rows if group.recipe.encoding.name == "amplitude" else 0,
     }
